@@ -1,0 +1,5 @@
+//! The assembler, linker and disassembler for any described machine.
+
+mod module;
+
+pub use module::*;

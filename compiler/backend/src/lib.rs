@@ -1,0 +1,1 @@
+//! Instruction selection and register allocation, derived from a description.

@@ -1,0 +1,1 @@
+//! The compiler's pipeline and its runtime library.

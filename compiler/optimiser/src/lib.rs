@@ -1,0 +1,1 @@
+//! Passes over SSA, and global code motion.

@@ -1,0 +1,1 @@
+//! The Tin front end.

@@ -1,0 +1,27 @@
+//! What the linker, the compiler's start-up code and the simulator agree on about an ELF executable.
+//!
+//! Addresses count units of their memory, and sizes in headers count bytes. A unit is stored as the fewest bytes that
+//! hold it, in the memory's byte order. Source lines are DWARF's `.debug_line`.
+
+/// The top bits of a segment's `p_flags` hold the index of its memory, so outside executables load into the first.
+pub const SEGMENT_MEMORY_SHIFT: u32 = 28;
+
+/// A section that marks spill code. Each entry is a little-endian `u64` address, then [`SPILL_LOAD`] or
+/// [`SPILL_STORE`]. One instruction is marked for each word that is moved.
+pub const SPILL_SECTION: &str = ".isakit.spills";
+pub const SPILL_LOAD: u8 = 1;
+pub const SPILL_STORE: u8 = 2;
+
+/// Where execution starts; by default the first code.
+pub const ENTRY: &str = "_start";
+/// One past the stack's highest address.
+pub const STACK_TOP: &str = "__stack_top";
+/// The lowest address that the stack may reach: the end of everything else in the data memory.
+pub const STACK_LIMIT: &str = "__stack_limit";
+/// The bounds, in the data memory, of all that has initial values.
+pub const DATA_START: &str = "__data_start";
+pub const DATA_END: &str = "__data_end";
+/// Where code and data memories differ, the address in the code memory of those initial values.
+pub const DATA_LOAD: &str = "__data_load";
+/// The end of the zeroed data, which starts at [`DATA_END`].
+pub const ZEROED_END: &str = "__zeroed_end";

@@ -1,0 +1,199 @@
+//! A checked machine: its storage, devices, conventions and instruction forms.
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+use isakit_ops::Width;
+
+use crate::semantics::Semantics;
+use crate::{Form, FormId};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct MemoryId(u32);
+entity_impl!(MemoryId, "memory");
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct RegisterFileId(u32);
+entity_impl!(RegisterFileId, "file");
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct RegisterId(u32);
+entity_impl!(RegisterId, "register");
+
+#[derive(Debug)]
+pub struct Machine {
+    pub name: String,
+    /// One line for lists of machines.
+    pub summary: String,
+    pub word: Width,
+    /// The reset address, where the linker starts the code.
+    pub start: u64,
+    /// Each knob with its value as the user would write it.
+    pub params: Vec<(String, String)>,
+    pub memories: PrimaryMap<MemoryId, Memory>,
+    pub code_memory: MemoryId,
+    pub files: PrimaryMap<RegisterFileId, RegisterFile>,
+    pub registers: PrimaryMap<RegisterId, Register>,
+    pub devices: Vec<Device>,
+    pub abi: Abi,
+    /// In file order.
+    pub forms: PrimaryMap<FormId, Form>,
+}
+
+/// An address space. Addresses and sizes count its units.
+#[derive(Clone, Debug)]
+pub struct Memory {
+    pub name: String,
+    /// Bits per address.
+    pub unit: Width,
+    /// Bits in an address.
+    pub address: Width,
+    /// Storage fills `0..size`. Any other address is a device or a fault.
+    pub size: u64,
+    pub endian: Endian,
+    pub misaligned: Misaligned,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Endian {
+    Little,
+    Big,
+}
+
+/// What an access does when its address is not a multiple of its size, or of the word's if that is smaller.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Misaligned {
+    Works,
+    Faults,
+    DropsLowBits,
+}
+
+/// Registers that one operand field chooses among. A lone register is a file of one.
+#[derive(Clone, Debug)]
+pub struct RegisterFile {
+    pub name: String,
+    pub bits: Width,
+    /// Indexed by the number that encodes each.
+    pub registers: Vec<RegisterId>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Register {
+    /// The first is printed; all are accepted.
+    pub names: Vec<String>,
+    pub bits: Width,
+    pub file: RegisterFileId,
+    pub index: u32,
+    pub storage: Storage,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Storage {
+    Own {
+        reset: u128,
+    },
+    /// Reads as zero and ignores writes.
+    Zero,
+    /// Other storage under another name, least significant part first. With `clears`, a write zeroes the rest of the
+    /// registers that it touches.
+    View {
+        parts: Vec<Part>,
+        clears: bool,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Part {
+    /// Bits of a register that is not itself a view.
+    Bits {
+        register: RegisterId,
+        low: Width,
+        bits: Width,
+    },
+    Memory {
+        memory: MemoryId,
+        address: u64,
+        bits: Width,
+    },
+}
+
+/// One address that runs semantics when accessed. Any access of any width that starts there reaches it.
+#[derive(Debug)]
+pub struct Device {
+    pub name: String,
+    pub memory: MemoryId,
+    pub address: u64,
+    /// Its `result` is what a load gets, truncated or zero-extended.
+    pub read: Option<Semantics>,
+    /// What was stored is `Leaf::Written`.
+    pub write: Option<Semantics>,
+}
+
+/// Conventions, with every default filled in.
+#[derive(Clone, Debug)]
+pub struct Abi {
+    /// The stack grows down. A machine with none can be assembled for and simulated, but not compiled for.
+    pub stack_pointer: Option<RegisterId>,
+    /// One past the stack's highest address; by default the end of the data memory.
+    pub stack_top: u64,
+    pub stack_align: u64,
+    /// Where calls leave the return address, if in a register.
+    pub link: Option<RegisterId>,
+    /// The registers that the compiler may use, in the order in which `--registers` grants them. By default the
+    /// largest word-wide file, less the stack pointer, link, zero and reserved registers and whatever overlaps them.
+    pub allocate: Vec<RegisterId>,
+    /// The convention for calls to and from outside code. Empty `arguments` and `results` mean the compiler's own.
+    pub arguments: Vec<RegisterId>,
+    pub results: Vec<RegisterId>,
+    pub preserved: Vec<RegisterId>,
+    /// The width of C's `int`.
+    pub int: Width,
+    /// The memory that pointers address. If it is not the code memory, start-up copies data into it from there.
+    pub data_memory: MemoryId,
+    pub platform: Option<Platform>,
+}
+
+/// An operating system's interface, which a description selects but cannot describe.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Platform {
+    LinuxRiscV,
+}
+
+/// The numbers of the system calls that guests may make.
+#[derive(Clone, Copy, Debug)]
+pub struct SystemCalls {
+    pub read: u64,
+    pub write: u64,
+    pub brk: u64,
+    pub exit: u64,
+    pub exit_group: u64,
+}
+
+impl Platform {
+    pub fn system_calls(self) -> SystemCalls {
+        match self {
+            Platform::LinuxRiscV => SystemCalls { read: 63, write: 64, brk: 214, exit: 93, exit_group: 94 },
+        }
+    }
+
+    pub fn elf_machine(self) -> u16 {
+        match self {
+            Platform::LinuxRiscV => 243,
+        }
+    }
+}
+
+impl Register {
+    pub fn name(&self) -> &str {
+        &self.names[0]
+    }
+}
+
+impl Machine {
+    /// The storage that a register occupies, least significant part first.
+    pub fn parts(&self, id: RegisterId) -> Vec<Part> {
+        let register = &self.registers[id];
+        match &register.storage {
+            Storage::View { parts, .. } => parts.clone(),
+            _ => vec![Part::Bits { register: id, low: 0, bits: register.bits }],
+        }
+    }
+}

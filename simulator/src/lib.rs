@@ -1,0 +1,1 @@
+//! The interpreter and JIT for any described machine.

@@ -1,0 +1,94 @@
+//! Errors about users' input, and how they are shown.
+
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+
+use crate::{Sources, Span};
+
+/// More errors than this in one run are counted, not shown.
+const MAX_SHOWN: usize = 50;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Diagnostic {
+    pub message: String,
+    /// The first label is the place of the mistake; the others give context.
+    pub labels: Vec<(Span, String)>,
+    pub help: Vec<String>,
+}
+
+pub type Diagnostics = Vec<Diagnostic>;
+
+impl Diagnostic {
+    /// An error that has no place in a source file.
+    pub fn new(message: impl Into<String>) -> Diagnostic {
+        Diagnostic { message: message.into(), labels: Vec::new(), help: Vec::new() }
+    }
+
+    pub fn at(span: Span, message: impl Into<String>) -> Diagnostic {
+        Diagnostic::new(message).label(span, "")
+    }
+
+    pub fn label(mut self, span: Span, text: impl Into<String>) -> Diagnostic {
+        self.labels.push((span, text.into()));
+        self
+    }
+
+    pub fn help(mut self, text: impl Into<String>) -> Diagnostic {
+        self.help.push(text.into());
+        self
+    }
+
+    /// Suggests the known name that `written` is most likely a slip for, if there is one.
+    pub fn suggest<'a>(self, written: &str, known: impl IntoIterator<Item = &'a str>) -> Diagnostic {
+        match closest(written, known) {
+            Some(name) => self.help(format!("did you mean `{name}`?")),
+            None => self,
+        }
+    }
+}
+
+impl From<Diagnostic> for Diagnostics {
+    fn from(diagnostic: Diagnostic) -> Diagnostics {
+        vec![diagnostic]
+    }
+}
+
+/// The known name nearest to `written`, if it is near enough to be a slip.
+pub fn closest<'a>(written: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let written = written.to_lowercase();
+    known
+        .into_iter()
+        .map(|name| (strsim::osa_distance(&written, &name.to_lowercase()), name))
+        .filter(|&(distance, _)| distance <= (written.len() / 3).max(1))
+        .min()
+        .map(|(_, name)| name)
+}
+
+impl Sources {
+    /// Each error with its file, line and a marked excerpt. Every one begins `error:`.
+    pub fn render(&self, diagnostics: &[Diagnostic], colour: bool) -> String {
+        let renderer = if colour { Renderer::styled() } else { Renderer::plain() };
+        let mut text = String::new();
+        for diagnostic in diagnostics.iter().take(MAX_SHOWN) {
+            text += &renderer.render(&[self.group(diagnostic)]);
+            text.push('\n');
+        }
+        if diagnostics.len() > MAX_SHOWN {
+            text += &format!("error: and {} more\n", diagnostics.len() - MAX_SHOWN);
+        }
+        text
+    }
+
+    fn group<'a>(&'a self, diagnostic: &'a Diagnostic) -> Group<'a> {
+        let snippets = diagnostic.labels.iter().enumerate().map(|(index, (span, text))| {
+            let file = self.file(span.file);
+            let kind = if index == 0 { AnnotationKind::Primary } else { AnnotationKind::Context };
+            let range =
+                file.text.floor_char_boundary(span.start as usize)..file.text.ceil_char_boundary(span.end as usize);
+            let mark = kind.span(range).label((!text.is_empty()).then_some(text.as_str()));
+            Snippet::source(file.text.as_str()).path(file.name.as_str()).annotation(mark)
+        });
+        Group::with_title(Level::ERROR.primary_title(diagnostic.message.as_str()))
+            .elements(snippets)
+            .elements(diagnostic.help.iter().map(|help| Level::HELP.message(help.as_str())))
+    }
+}

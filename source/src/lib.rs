@@ -1,0 +1,80 @@
+//! Source files, places in them, and the one diagnostic type for descriptions, assembly and programs.
+
+mod diagnostic;
+
+use std::io::{self, Read};
+use std::path::Path;
+
+pub use diagnostic::{Diagnostic, Diagnostics, closest};
+
+/// The largest text file that is read.
+pub const MAX_FILE_BYTES: u64 = 64 << 20;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct FileId(u32);
+
+/// A range of bytes in one source file.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Span {
+    pub file: FileId,
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Span {
+    pub fn new(file: FileId, range: std::ops::Range<usize>) -> Span {
+        Span { file, start: range.start as u32, end: range.end as u32 }
+    }
+
+    /// From the start of this span to the end of a later one.
+    pub fn to(self, later: Span) -> Span {
+        Span { end: later.end.max(self.end), ..self }
+    }
+
+    pub fn range(self) -> std::ops::Range<usize> {
+        self.start as usize..self.end as usize
+    }
+}
+
+/// Every text that a run has read. Cloning shares the texts.
+#[derive(Clone, Debug, Default)]
+pub struct Sources {
+    files: Vec<std::sync::Arc<SourceFile>>,
+}
+
+#[derive(Debug)]
+pub struct SourceFile {
+    pub name: String,
+    pub text: String,
+    line_starts: Vec<u32>,
+}
+
+impl Sources {
+    /// Adds a text, with every line end turned into `\n` so that no parser meets another kind.
+    pub fn add(&mut self, name: impl Into<String>, text: &str) -> FileId {
+        let text = text.replace("\r\n", "\n").replace('\r', "\n");
+        let line_starts = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at as u32 + 1)).collect();
+        self.files.push(SourceFile { name: name.into(), text, line_starts }.into());
+        FileId(self.files.len() as u32 - 1)
+    }
+
+    /// Reads a text file. Bytes that are not text become U+FFFD, which parsers refuse outside comments.
+    pub fn load(&mut self, path: &Path) -> io::Result<FileId> {
+        let mut bytes = Vec::new();
+        std::fs::File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+        if bytes.len() as u64 > MAX_FILE_BYTES {
+            return Err(io::Error::other(format!("it is larger than the limit of {} MiB", MAX_FILE_BYTES >> 20)));
+        }
+        Ok(self.add(path.display().to_string(), &encoding_rs::UTF_8.decode(&bytes).0))
+    }
+
+    /// A handle that stays valid while more files are added.
+    pub fn file(&self, id: FileId) -> &std::sync::Arc<SourceFile> {
+        &self.files[id.0 as usize]
+    }
+
+    /// The line on which a span starts, counted from 1.
+    pub fn line(&self, span: Span) -> u32 {
+        self.file(span.file).line_starts.partition_point(|&start| start <= span.start) as u32
+    }
+}
