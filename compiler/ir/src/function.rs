@@ -1,5 +1,7 @@
 //! A function: blocks of effects, and the values that they use.
 
+use std::sync::Arc;
+
 use cranelift_entity::{PrimaryMap, entity_impl};
 use isakit_ops::{Op, Width};
 use isakit_source::Span;
@@ -33,6 +35,7 @@ pub struct Function {
     pub results: Vec<Width>,
     /// The first block is the entry: its parameters are the function's, and nothing jumps to it. An import has none.
     pub blocks: PrimaryMap<Block, BlockData>,
+    /// An operation's operands have lower ids than it has.
     pub values: PrimaryMap<Value, ValueData>,
     pub effects: PrimaryMap<Effect, EffectData>,
     pub slots: PrimaryMap<Slot, SlotData>,
@@ -44,6 +47,10 @@ pub struct ValueData {
     pub def: Def,
     pub width: Width,
     pub span: Option<Span>,
+    /// For an address, how many of its low bits are certainly zero.
+    pub low_zeros: u8,
+    /// The source variable that first held this value.
+    pub variable: Option<Arc<str>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -63,6 +70,8 @@ pub enum Def {
 pub struct SlotData {
     pub size: u64,
     pub align: u64,
+    /// The source variable that lives here.
+    pub variable: Option<Arc<str>>,
 }
 
 #[derive(Clone, Debug)]
@@ -80,6 +89,17 @@ pub struct EffectData {
     pub args: Values,
     pub results: Values,
     pub span: Option<Span>,
+    /// The calls that were inlined to bring this effect here, outermost first.
+    pub inlined: Option<Arc<InlinedCall>>,
+}
+
+/// One link of an inline chain.
+#[derive(Debug)]
+pub struct InlinedCall {
+    pub callee: Arc<str>,
+    pub span: Option<Span>,
+    /// The call within `callee` that had been inlined in its turn.
+    pub inner: Option<Arc<InlinedCall>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -98,6 +118,15 @@ pub enum EffectKind {
 pub struct Access {
     pub space: Space,
     pub volatile: bool,
+    pub field: Option<Field>,
+}
+
+/// The member of a record that an access names. Records of one size never overlap in part, so accesses at different
+/// offsets in them are apart. It is named by layout so that it keeps its meaning when modules are linked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Field {
+    pub record_size: u32,
+    pub offset: u32,
 }
 
 /// The address space that a pointer names.
@@ -145,4 +174,155 @@ pub enum Terminator {
 pub struct Edge {
     pub block: Block,
     pub args: Values,
+}
+
+impl Function {
+    /// A function whose entry block, if it is not an import, is empty and ends in `Unreachable`.
+    pub fn new(name: impl Into<String>, linkage: Linkage, params: Vec<Width>, results: Vec<Width>) -> Function {
+        let mut function = Function {
+            name: name.into(),
+            linkage,
+            params: Vec::new(),
+            results,
+            blocks: PrimaryMap::new(),
+            values: PrimaryMap::new(),
+            effects: PrimaryMap::new(),
+            slots: PrimaryMap::new(),
+            span: None,
+        };
+        if linkage != Linkage::Import {
+            function.add_block(&params);
+        }
+        Function { params, ..function }
+    }
+
+    pub fn entry(&self) -> Block {
+        Block(0)
+    }
+
+    pub fn add_block(&mut self, params: &[Width]) -> Block {
+        let empty =
+            BlockData { params: Values::new(), effects: Vec::new(), terminator: Terminator::Unreachable, span: None };
+        let block = self.blocks.push(empty);
+        for &width in params {
+            self.add_param(block, width);
+        }
+        block
+    }
+
+    /// The edges into the block are left for the caller to extend.
+    pub fn add_param(&mut self, block: Block, width: Width) -> Value {
+        let value = self.add_value(Def::Param(block), width, None);
+        self.blocks[block].params.push(value);
+        value
+    }
+
+    /// A new value, with no numbering or rewriting.
+    pub fn add_value(&mut self, def: Def, width: Width, span: Option<Span>) -> Value {
+        self.values.push(ValueData { def, width, span, low_zeros: 0, variable: None })
+    }
+
+    /// A new effect, which stands in no block yet.
+    pub fn add_effect(&mut self, kind: EffectKind, args: &[Value], widths: &[Width], span: Option<Span>) -> Effect {
+        let def = Def::Result(self.effects.next_key());
+        let results = widths.iter().map(|&width| self.add_value(def, width, span)).collect();
+        self.effects.push(EffectData { kind, args: args.into(), results, span, inlined: None })
+    }
+
+    /// The operands of an operation. Other values have none.
+    pub fn operands(&self, value: Value) -> &[Value] {
+        match &self.values[value].def {
+            Def::Op(op, args) => &args[..op.arity()],
+            _ => &[],
+        }
+    }
+
+    pub fn constant_of(&self, value: Value) -> Option<u128> {
+        match self.values[value].def {
+            Def::Const(bits) => Some(bits),
+            _ => None,
+        }
+    }
+
+    /// Every effect that stands in a block.
+    pub fn placed_effects(&self) -> impl Iterator<Item = &EffectData> {
+        self.blocks.values().flat_map(|block| &block.effects).map(|&effect| &self.effects[effect])
+    }
+
+    /// The function that each call names.
+    pub fn callees(&self) -> impl Iterator<Item = FunctionId> {
+        self.placed_effects().filter_map(|effect| match effect.kind {
+            EffectKind::Call(callee) => Some(callee),
+            _ => None,
+        })
+    }
+
+    /// The values that a block's effects and terminator use directly.
+    pub fn uses(&self, block: Block) -> impl Iterator<Item = Value> {
+        let block = &self.blocks[block];
+        let args = block.effects.iter().flat_map(|&effect| self.effects[effect].args.iter().copied());
+        args.chain(block.terminator.uses())
+    }
+
+    /// For each value, whether an effect or a terminator uses it, directly or through operations.
+    pub fn used_values(&self) -> Vec<bool> {
+        let mut used = vec![false; self.values.len()];
+        for value in self.blocks.keys().flat_map(|block| self.uses(block)) {
+            used[value.0 as usize] = true;
+        }
+        for value in self.values.keys().rev() {
+            if used[value.0 as usize] {
+                self.operands(value).iter().for_each(|operand| used[operand.0 as usize] = true);
+            }
+        }
+        used
+    }
+}
+
+impl Access {
+    /// An access that may alias any other in its space.
+    pub fn new(space: Space, volatile: bool) -> Access {
+        Access { space, volatile, field: None }
+    }
+}
+
+impl Terminator {
+    /// A branch gives `then` first.
+    pub fn edges(&self) -> impl DoubleEndedIterator<Item = &Edge> {
+        let edges = match self {
+            Terminator::Jump(edge) => [Some(edge), None],
+            Terminator::Branch { then, otherwise, .. } => [Some(then), Some(otherwise)],
+            Terminator::Return(_) | Terminator::Unreachable => [None, None],
+        };
+        edges.into_iter().flatten()
+    }
+
+    pub fn edges_mut(&mut self) -> impl Iterator<Item = &mut Edge> {
+        let (first, second) = match self {
+            Terminator::Jump(edge) => (Some(edge), None),
+            Terminator::Branch { then, otherwise, .. } => (Some(then), Some(otherwise)),
+            _ => (None, None),
+        };
+        first.into_iter().chain(second)
+    }
+
+    /// The condition or the returned values: what is used apart from the arguments of edges.
+    pub fn operands(&self) -> &[Value] {
+        match self {
+            Terminator::Branch { condition, .. } => std::slice::from_ref(condition),
+            Terminator::Return(values) => values,
+            Terminator::Jump(_) | Terminator::Unreachable => &[],
+        }
+    }
+
+    /// The operands, then the arguments of each edge.
+    pub fn uses(&self) -> impl Iterator<Item = Value> {
+        self.operands().iter().chain(self.edges().flat_map(|edge| &edge.args)).copied()
+    }
+}
+
+impl Edge {
+    pub fn new(block: Block, args: &[Value]) -> Edge {
+        Edge { block, args: args.into() }
+    }
 }

@@ -1,9 +1,19 @@
 //! The compiler's SSA form. Control and effects stand in a CFG; pure values float until a [`Schedule`] places them.
 
+mod builder;
+mod cfg;
+mod evaluate;
 mod function;
+mod link;
 mod module;
+mod print;
 mod schedule;
+mod verify;
 
+pub use builder::{Builder, Observer, Rewrite};
+pub use cfg::Cfg;
+pub use evaluate::{EvalError, Evaluation, evaluate};
 pub use function::*;
 pub use module::*;
 pub use schedule::*;
+pub use verify::verify;

@@ -69,3 +69,51 @@ pub enum Symbol {
     Global(GlobalId),
     Function(FunctionId),
 }
+
+impl Module {
+    pub fn new(model: DataModel) -> Module {
+        Module { model, functions: PrimaryMap::new(), globals: PrimaryMap::new() }
+    }
+
+    /// The first function of this name.
+    pub fn function_named(&self, name: &str) -> Option<FunctionId> {
+        self.functions.iter().find(|(_, function)| function.name == name).map(|(id, _)| id)
+    }
+
+    pub fn name(&self, symbol: Symbol) -> &str {
+        match symbol {
+            Symbol::Global(id) => &self.globals[id].name,
+            Symbol::Function(id) => &self.functions[id].name,
+        }
+    }
+
+    pub fn linkage(&self, symbol: Symbol) -> Linkage {
+        match symbol {
+            Symbol::Global(id) => self.globals[id].linkage,
+            Symbol::Function(id) => self.functions[id].linkage,
+        }
+    }
+
+    /// Every function, then every global.
+    pub fn symbols(&self) -> impl Iterator<Item = Symbol> + use<> {
+        self.functions.keys().map(Symbol::Function).chain(self.globals.keys().map(Symbol::Global))
+    }
+}
+
+impl DataModel {
+    /// The units that a scalar of this many bits occupies.
+    pub fn size_of(&self, width: Width) -> u64 {
+        width.div_ceil(self.unit).into()
+    }
+
+    /// The alignment, in units, of a scalar of this many bits.
+    pub fn align_of(&self, width: Width) -> u64 {
+        self.size_of(width).min(self.size_of(self.word)).next_power_of_two()
+    }
+
+    /// The lowest bit of a `width`-bit scalar that the unit at `index` within it holds.
+    pub fn unit_shift(&self, width: Width, index: u64) -> Width {
+        let place = if self.big_endian { self.size_of(width) - 1 - index } else { index };
+        place as Width * self.unit
+    }
+}

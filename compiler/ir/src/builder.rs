@@ -1,0 +1,160 @@
+//! Appends to a function, numbering and rewriting pure values as they are made.
+
+use isakit_ops::{Build, Graph, Known, Op, Shape, Width, eval, mask};
+use isakit_source::Span;
+use rustc_hash::FxHashMap;
+
+use crate::{Block, Def, Edge, EffectKind, Function, Slot, Symbol, Terminator, Value, Values};
+
+pub struct Builder<'a> {
+    pub function: &'a mut Function,
+    /// Where effects and the terminator go.
+    pub block: Block,
+    /// The source of what is built next.
+    pub span: Option<Span>,
+    /// When off, [`Builder::op`] folds constants and nothing else. The methods of [`Build`] always rewrite.
+    pub rewrite: bool,
+    /// Told of every rewrite rule that fires.
+    pub observer: Option<Observer<'a>>,
+    numbering: FxHashMap<(Def, Width), Value>,
+}
+
+pub type Observer<'a> = &'a mut dyn FnMut(&Function, Rewrite);
+
+/// A rule that gave `result` when asked for `op` of `args`.
+#[derive(Clone, Copy, Debug)]
+pub struct Rewrite {
+    pub rule: &'static str,
+    pub op: Op,
+    pub args: [Value; 3],
+    pub result: Value,
+}
+
+impl<'a> Builder<'a> {
+    /// Positioned at the end of the entry block, with rewriting on.
+    pub fn new(function: &'a mut Function) -> Builder<'a> {
+        let pure = function.values.iter().filter(|(_, data)| !matches!(data.def, Def::Param(_) | Def::Result(_)));
+        let numbering = pure.map(|(value, data)| ((data.def, data.width), value)).collect();
+        Builder { block: function.entry(), function, span: None, rewrite: true, observer: None, numbering }
+    }
+
+    /// The parameters of the current block.
+    pub fn params(&self) -> Values {
+        self.function.blocks[self.block].params.clone()
+    }
+
+    /// An operation, rewritten if rewriting is on.
+    pub fn op(&mut self, op: Op, width: Width, args: &[Value]) -> Value {
+        if self.rewrite {
+            return self.build(op, width, args);
+        }
+        let mut bits = [0; 3];
+        for (bits, &arg) in bits.iter_mut().zip(&args[..op.arity()]) {
+            match self.as_const(arg) {
+                Some(known) => *bits = known,
+                None => return self.build_raw(op, width, args),
+            }
+        }
+        self.constant(width, eval(op, self.width(args[0]), width, bits))
+    }
+
+    /// A quotient or remainder: pure if the divisor is a constant that cannot fault, else an effect.
+    pub fn divide(&mut self, op: Op, dividend: Value, divisor: Value) -> Value {
+        let width = self.width(dividend);
+        match self.as_const(divisor) {
+            Some(bits) if bits != 0 && bits != mask(width) => self.op(op, width, &[dividend, divisor]),
+            _ => self.effect(EffectKind::Divide(op), &[dividend, divisor], &[width])[0],
+        }
+    }
+
+    pub fn address(&mut self, symbol: Symbol, width: Width) -> Value {
+        self.intern(Def::Address(symbol), width)
+    }
+
+    /// The address of a symbol that is a multiple of `align`, a power of two.
+    pub fn aligned_address(&mut self, symbol: Symbol, width: Width, align: u64) -> Value {
+        self.aligned(Def::Address(symbol), width, align)
+    }
+
+    pub fn slot_address(&mut self, slot: Slot, width: Width) -> Value {
+        self.aligned(Def::SlotAddress(slot), width, self.function.slots[slot].align)
+    }
+
+    pub fn effect(&mut self, kind: EffectKind, args: &[Value], result_widths: &[Width]) -> Values {
+        let effect = self.function.add_effect(kind, args, result_widths, self.span);
+        self.function.blocks[self.block].effects.push(effect);
+        self.function.effects[effect].results.clone()
+    }
+
+    /// Ends the current block. A branch on a constant becomes a jump.
+    pub fn terminate(&mut self, terminator: Terminator) {
+        let terminator = match terminator {
+            Terminator::Branch { condition, then, otherwise } => match self.as_const(condition) {
+                Some(0) => Terminator::Jump(otherwise),
+                Some(_) => Terminator::Jump(then),
+                None if then == otherwise => Terminator::Jump(then),
+                None => Terminator::Branch { condition, then, otherwise },
+            },
+            other => other,
+        };
+        let block = &mut self.function.blocks[self.block];
+        (block.terminator, block.span) = (terminator, self.span);
+    }
+
+    pub fn jump(&mut self, target: Block, args: &[Value]) {
+        self.terminate(Terminator::Jump(Edge::new(target, args)));
+    }
+
+    /// A branch to two blocks that have no parameters.
+    pub fn branch(&mut self, condition: Value, then: Block, otherwise: Block) {
+        self.terminate(Terminator::Branch {
+            condition,
+            then: Edge::new(then, &[]),
+            otherwise: Edge::new(otherwise, &[]),
+        });
+    }
+
+    fn aligned(&mut self, def: Def, width: Width, align: u64) -> Value {
+        let value = self.intern(def, width);
+        self.function.values[value].low_zeros = align.max(1).trailing_zeros().min(width) as u8;
+        value
+    }
+
+    fn intern(&mut self, def: Def, width: Width) -> Value {
+        *self.numbering.entry((def, width)).or_insert_with(|| self.function.add_value(def, width, self.span))
+    }
+}
+
+impl Graph for Builder<'_> {
+    type Value = Value;
+
+    fn width(&self, value: Value) -> Width {
+        self.function.values[value].width
+    }
+
+    fn shape(&self, value: Value) -> Shape<Value> {
+        match self.function.values[value].def {
+            Def::Const(bits) => Shape::Const(bits),
+            Def::Op(op, args) => Shape::Op(op, args),
+            _ => Shape::Opaque,
+        }
+    }
+
+    fn intern_const(&mut self, width: Width, bits: u128) -> Value {
+        self.intern(Def::Const(bits), width)
+    }
+
+    fn intern_op(&mut self, op: Op, width: Width, args: [Value; 3]) -> Value {
+        self.intern(Def::Op(op, args), width)
+    }
+
+    fn known_of_opaque(&self, value: Value) -> Known {
+        Known { zeros: mask(self.function.values[value].low_zeros.into()), ones: 0 }
+    }
+
+    fn observe(&mut self, rule: &'static str, op: Op, args: [Value; 3], result: Value) {
+        if let Some(observer) = &mut self.observer {
+            observer(self.function, Rewrite { rule, op, args, result });
+        }
+    }
+}

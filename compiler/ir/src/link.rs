@@ -1,0 +1,146 @@
+//! Joining modules, and finding what their exports reach.
+
+use cranelift_entity::EntityRef;
+use isakit_source::Diagnostic;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::{Def, EffectKind, Function, FunctionId, Global, GlobalId, Linkage, Module, Symbol};
+
+impl Module {
+    /// What the exports reach, imports included. Callees come before their callers, except within a cycle.
+    pub fn reachable(&self) -> (Vec<FunctionId>, Vec<GlobalId>) {
+        let (mut functions, mut globals) = (Vec::new(), Vec::new());
+        let mut seen = FxHashSet::default();
+        let exports: Vec<Symbol> = self.symbols().filter(|&symbol| self.linkage(symbol) == Linkage::Export).collect();
+        let mut stack = vec![(None, exports.into_iter())];
+        while let Some((symbol, references)) = stack.last_mut() {
+            if let Some(next) = references.find(|&next| seen.insert(next)) {
+                stack.push((Some(next), self.references(next).into_iter()));
+                continue;
+            }
+            match *symbol {
+                Some(Symbol::Function(id)) => functions.push(id),
+                Some(Symbol::Global(id)) => globals.push(id),
+                None => {}
+            }
+            stack.pop();
+        }
+        globals.sort_unstable();
+        (functions, globals)
+    }
+
+    /// Appends another module. An import on either side becomes the other side's export of the same name. This module's
+    /// ids stay valid, and it is unchanged on an error.
+    pub fn link(&mut self, other: &Module) -> Result<(), Diagnostic> {
+        if self.model != other.model {
+            return Err(Diagnostic::new("cannot link modules that were compiled for different data models"));
+        }
+        let places = self.places_for(other)?;
+        for theirs in other.symbols() {
+            match (theirs, places[&theirs]) {
+                (Symbol::Function(from), Symbol::Function(to)) => {
+                    let function = relocated_function(&other.functions[from], &places);
+                    if to == self.functions.next_key() {
+                        self.functions.push(function);
+                    } else if function.linkage != Linkage::Import {
+                        self.functions[to] = function;
+                    }
+                }
+                (Symbol::Global(from), Symbol::Global(to)) => {
+                    let global = relocated_global(&other.globals[from], &places);
+                    if to == self.globals.next_key() {
+                        self.globals.push(global);
+                    } else if global.linkage != Linkage::Import {
+                        self.globals[to] = global;
+                    }
+                }
+                _ => unreachable!("symbols of different kinds are never joined"),
+            }
+        }
+        Ok(())
+    }
+
+    /// The id that each symbol of `other` takes in this module.
+    fn places_for(&self, other: &Module) -> Result<FxHashMap<Symbol, Symbol>, Diagnostic> {
+        let visible = self.symbols().filter(|&symbol| self.linkage(symbol) != Linkage::Internal);
+        let visible: FxHashMap<&str, Symbol> = visible.map(|symbol| (self.name(symbol), symbol)).collect();
+        let (mut functions, mut globals) = (self.functions.len().., self.globals.len()..);
+        let mut places = FxHashMap::default();
+        for theirs in other.symbols() {
+            let ours = visible.get(other.name(theirs)).filter(|_| other.linkage(theirs) != Linkage::Internal);
+            let place = match (ours, theirs) {
+                (Some(&ours), _) => self.check_join(ours, other, theirs).map(|()| Some(ours))?,
+                (None, Symbol::Function(_)) => functions.next().map(FunctionId::new).map(Symbol::Function),
+                (None, Symbol::Global(_)) => globals.next().map(GlobalId::new).map(Symbol::Global),
+            };
+            places.extend(place.map(|place| (theirs, place)));
+        }
+        Ok(places)
+    }
+
+    fn check_join(&self, ours: Symbol, other: &Module, theirs: Symbol) -> Result<(), Diagnostic> {
+        let problem = match (ours, theirs) {
+            _ if self.linkage(ours) == Linkage::Export && other.linkage(theirs) == Linkage::Export => {
+                "is defined twice"
+            }
+            (Symbol::Global(_), Symbol::Global(_)) => return Ok(()),
+            (Symbol::Function(a), Symbol::Function(b)) => {
+                let (a, b) = (&self.functions[a], &other.functions[b]);
+                if a.params == b.params && a.results == b.results {
+                    return Ok(());
+                }
+                "is declared with two different signatures"
+            }
+            _ => "is declared both as a function and as a variable",
+        };
+        let mut diagnostic = Diagnostic::new(format!("`{}` {problem}", self.name(ours)));
+        for (module, symbol, text) in [(other, theirs, "here"), (self, ours, "and here")] {
+            if let Symbol::Function(id) = symbol
+                && let Some(span) = module.functions[id].span
+            {
+                diagnostic = diagnostic.label(span, text);
+            }
+        }
+        Err(diagnostic)
+    }
+
+    fn references(&self, symbol: Symbol) -> Vec<Symbol> {
+        match symbol {
+            Symbol::Global(id) => self.globals[id].initial.iter().filter_map(|initial| initial.address).collect(),
+            Symbol::Function(id) => {
+                let function = &self.functions[id];
+                let addresses =
+                    function.values.values().zip(function.used_values()).filter_map(|(data, used)| match data.def {
+                        Def::Address(symbol) if used => Some(symbol),
+                        _ => None,
+                    });
+                function.callees().map(Symbol::Function).chain(addresses).collect()
+            }
+        }
+    }
+}
+
+fn relocated_function(function: &Function, places: &FxHashMap<Symbol, Symbol>) -> Function {
+    let mut function = function.clone();
+    for value in function.values.values_mut() {
+        if let Def::Address(symbol) = &mut value.def {
+            *symbol = places[symbol];
+        }
+    }
+    for effect in function.effects.values_mut() {
+        if let EffectKind::Call(callee) = &mut effect.kind
+            && let Symbol::Function(id) = places[&Symbol::Function(*callee)]
+        {
+            *callee = id;
+        }
+    }
+    function
+}
+
+fn relocated_global(global: &Global, places: &FxHashMap<Symbol, Symbol>) -> Global {
+    let mut global = global.clone();
+    for symbol in global.initial.iter_mut().filter_map(|initial| initial.address.as_mut()) {
+        *symbol = places[symbol];
+    }
+    global
+}

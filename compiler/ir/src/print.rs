@@ -1,0 +1,215 @@
+//! The IR as text. Constants and addresses are written where they are used, and an operation before its first use.
+
+use std::fmt::{self, Display, Formatter};
+
+use cranelift_entity::EntitySet;
+use isakit_ops::to_signed;
+
+use crate::{
+    Access, Block, Cfg, Def, Edge, Effect, EffectKind, Function, Global, Intrinsic, Linkage, Module, Schedule, Space,
+    Step, Symbol, Terminator, Value,
+};
+
+/// Shows what the exports reach, or everything if nothing is exported.
+impl Display for Module {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        let (mut functions, mut globals) = self.reachable();
+        if functions.is_empty() {
+            (functions, globals) = (self.functions.keys().collect(), self.globals.keys().collect());
+        }
+        functions.sort_unstable();
+        for &id in &globals {
+            self.write_global(out, &self.globals[id])?;
+        }
+        for (index, &id) in functions.iter().enumerate() {
+            let gap = if index > 0 || !globals.is_empty() { "\n" } else { "" };
+            write!(out, "{gap}{}", self.display(&self.functions[id], None))?;
+        }
+        Ok(())
+    }
+}
+
+impl Display for Function {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        Printer { module: None, function: self, schedule: None }.fmt(out)
+    }
+}
+
+impl Module {
+    /// One function, with symbols by name, and in the order of a schedule if one is given.
+    pub fn display<'a>(&'a self, function: &'a Function, schedule: Option<&'a Schedule>) -> impl Display + 'a {
+        Printer { module: Some(self), function, schedule }
+    }
+
+    fn write_global(&self, out: &mut Formatter, global: &Global) -> fmt::Result {
+        let kind = if global.read_only { "constant" } else { "global" };
+        write!(out, "{}{kind} @{}: size {}, align {}", prefix(global.linkage), global.name, global.size, global.align)?;
+        if !global.initial.is_empty() {
+            let scalars = global.initial.iter().map(|initial| {
+                let base = initial.address.map_or(String::new(), |symbol| format!("@{} + ", self.name(symbol)));
+                format!("{}: i{} {base}{}", initial.offset, initial.width, initial.bits)
+            });
+            write!(out, " = {{{}}}", list(scalars))?;
+        }
+        writeln!(out)
+    }
+}
+
+struct Printer<'a> {
+    module: Option<&'a Module>,
+    function: &'a Function,
+    schedule: Option<&'a Schedule>,
+}
+
+impl Display for Printer<'_> {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        let function = self.function;
+        let widths = |widths: &[u32]| list(widths.iter().map(|width| format!("i{width}")));
+        write!(out, "{}fun @{}({})", prefix(function.linkage), function.name, widths(&function.params))?;
+        if !function.results.is_empty() {
+            write!(out, " -> {}", widths(&function.results))?;
+        }
+        if function.blocks.is_empty() {
+            return writeln!(out);
+        }
+        writeln!(out, " {{")?;
+        for (slot, data) in &function.slots {
+            writeln!(out, "    {slot}: size {}, align {}{}", data.size, data.align, comment(data.variable.as_deref()))?;
+        }
+        let mut shown = EntitySet::new();
+        for block in self.schedule.map_or_else(|| Cfg::new(function).order, |schedule| schedule.order.clone()) {
+            let data = &function.blocks[block];
+            let params = if data.params.is_empty() { String::new() } else { format!("({})", self.typed(&data.params)) };
+            writeln!(out, "{block}{params}:")?;
+            let steps =
+                self.schedule.map_or_else(|| self.steps(block, &mut shown), |schedule| schedule.steps[block].clone());
+            for step in steps {
+                match step {
+                    Step::Value(value) => writeln!(out, "    {}", self.operation(value))?,
+                    Step::Effect(effect) => writeln!(out, "    {}", self.effect(effect))?,
+                }
+            }
+            writeln!(out, "    {}", self.terminator(&data.terminator))?;
+        }
+        writeln!(out, "}}")
+    }
+}
+
+impl Printer<'_> {
+    /// The block's effects, each after those of the operations under it that have not been shown.
+    fn steps(&self, block: Block, shown: &mut EntitySet<Value>) -> Vec<Step> {
+        let function = self.function;
+        let mut steps = Vec::new();
+        let mut show = |mut work: Vec<Value>, steps: &mut Vec<Step>| {
+            let mut fresh = Vec::new();
+            while let Some(value) = work.pop() {
+                if !function.operands(value).is_empty() && shown.insert(value) {
+                    fresh.push(value);
+                    work.extend(function.operands(value));
+                }
+            }
+            fresh.sort_unstable();
+            steps.extend(fresh.into_iter().map(Step::Value));
+        };
+        for &effect in &function.blocks[block].effects {
+            show(function.effects[effect].args.to_vec(), &mut steps);
+            steps.push(Step::Effect(effect));
+        }
+        show(function.blocks[block].terminator.uses().collect(), &mut steps);
+        steps
+    }
+
+    fn operation(&self, value: Value) -> String {
+        let data = &self.function.values[value];
+        let name = if let Def::Op(op, _) = data.def { op.name() } else { String::new() };
+        let operands = self.values(self.function.operands(value));
+        format!("{} = {name} {operands}{}", self.typed(&[value]), comment(data.variable.as_deref()))
+    }
+
+    fn effect(&self, effect: Effect) -> String {
+        let data = &self.function.effects[effect];
+        let mut text = if data.results.is_empty() { String::new() } else { self.typed(&data.results) + " = " };
+        text += &match data.kind {
+            EffectKind::Load(access) => format!("load{}", qualifiers(access)),
+            EffectKind::Store(access) => {
+                format!("store{}.i{}", qualifiers(access), self.function.values[data.args[1]].width)
+            }
+            EffectKind::Divide(op) => format!("{}.pinned", op.name()),
+            EffectKind::Call(callee) => format!("call {}", self.symbol(Symbol::Function(callee))),
+            EffectKind::Intrinsic(Intrinsic::Print { signed }) => {
+                format!("print.{}", if signed { "signed" } else { "unsigned" })
+            }
+            EffectKind::Intrinsic(intrinsic) => format!("{intrinsic:?}").to_lowercase(),
+        };
+        let calls = std::iter::successors(data.inlined.as_deref(), |call| call.inner.as_deref());
+        let origin = calls.last().map(|call| format!("from {}", call.callee));
+        format!("{text} {}", self.values(&data.args)).trim_end().to_owned() + &comment(origin.as_deref())
+    }
+
+    fn terminator(&self, terminator: &Terminator) -> String {
+        match terminator {
+            Terminator::Jump(edge) => format!("jump {}", self.edge(edge)),
+            Terminator::Branch { condition, then, otherwise } => {
+                format!("branch {}, {}, {}", self.value(*condition), self.edge(then), self.edge(otherwise))
+            }
+            Terminator::Return(values) => format!("return {}", self.values(values)).trim_end().to_owned(),
+            Terminator::Unreachable => "unreachable".to_owned(),
+        }
+    }
+
+    fn edge(&self, edge: &Edge) -> String {
+        if edge.args.is_empty() {
+            edge.block.to_string()
+        } else {
+            format!("{}({})", edge.block, self.values(&edge.args))
+        }
+    }
+
+    fn typed(&self, values: &[Value]) -> String {
+        list(values.iter().map(|&value| format!("{value}: i{}", self.function.values[value].width)))
+    }
+
+    fn values(&self, values: &[Value]) -> String {
+        list(values.iter().map(|&value| self.value(value)))
+    }
+
+    fn value(&self, value: Value) -> String {
+        let data = &self.function.values[value];
+        match data.def {
+            Def::Const(bits) if data.width == 1 => bits.to_string(),
+            Def::Const(bits) => to_signed(bits, data.width).to_string(),
+            Def::Address(symbol) => self.symbol(symbol),
+            Def::SlotAddress(slot) => slot.to_string(),
+            _ => value.to_string(),
+        }
+    }
+
+    fn symbol(&self, symbol: Symbol) -> String {
+        match (self.module, symbol) {
+            (Some(module), _) => format!("@{}", module.name(symbol)),
+            (None, Symbol::Global(id)) => id.to_string(),
+            (None, Symbol::Function(id)) => id.to_string(),
+        }
+    }
+}
+
+fn qualifiers(access: Access) -> String {
+    let space = if access.space == Space::Code { ".code" } else { "" };
+    format!("{space}{}", if access.volatile { ".volatile" } else { "" })
+}
+
+fn prefix(linkage: Linkage) -> &'static str {
+    match linkage {
+        Linkage::Internal => "",
+        Linkage::Export => "export ",
+        Linkage::Import => "import ",
+    }
+}
+
+fn comment(text: Option<&str>) -> String {
+    text.map_or(String::new(), |text| format!("  ; {text}"))
+}
+
+fn list(items: impl Iterator<Item = String>) -> String {
+    items.collect::<Vec<_>>().join(", ")
+}
