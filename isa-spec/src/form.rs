@@ -4,8 +4,8 @@ use cranelift_entity::entity_impl;
 use isakit_ops::Width;
 use smallvec::SmallVec;
 
-use crate::RegisterFileId;
 use crate::semantics::Semantics;
+use crate::{Formula, RegisterFileId, Syntax};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct FormId(u32);
@@ -19,13 +19,51 @@ pub struct Form {
     pub operands: Vec<Operand>,
     /// Only a pseudo-instruction may have none.
     pub semantics: Option<Semantics>,
-    /// How many real instructions a pseudo-instruction expands to at most; `None` for a real one.
+    /// How many real instructions a pseudo-instruction expands to; `None` for a real one.
     pub expands_to: Option<u32>,
-    /// In units of the code memory; for a pseudo-instruction, that of its longest expansion. So too the cycles.
+    /// In units of the code memory; for a pseudo-instruction, that of its whole expansion. So too the cycles.
     pub size: u32,
     pub cycles: u32,
     /// Added to `cycles` when the instruction writes `pc`.
     pub taken_cycles: u32,
+    /// A hint for the compiler has none.
+    pub syntax: Option<Syntax>,
+    /// Conditions on the operands, each with the text that it was written as.
+    pub constraints: Vec<(Formula, String)>,
+    pub body: Body,
+}
+
+#[derive(Debug)]
+pub enum Body {
+    Encoded(Encoding),
+    Expanded(Vec<Step>),
+}
+
+#[derive(Debug, Default)]
+pub struct Encoding {
+    /// For each unit in address order, the mask of its fixed bits and their values.
+    pub fixed: Vec<(u64, u64)>,
+    pub fields: Vec<Field>,
+    /// For each operand, the bits that some field holds. The others must be zero.
+    pub covered: Vec<u128>,
+}
+
+/// A run of one operand's bits within one unit.
+#[derive(Clone, Copy, Debug)]
+pub struct Field {
+    pub unit: usize,
+    pub shift: Width,
+    pub operand: usize,
+    pub low: Width,
+    pub bits: Width,
+}
+
+/// One instruction of an expansion. It may itself be a pseudo-instruction.
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub form: FormId,
+    /// Over the operands and the address of the whole pseudo-instruction.
+    pub operands: Vec<Formula>,
 }
 
 #[derive(Clone, Debug)]

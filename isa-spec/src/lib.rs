@@ -1,9 +1,26 @@
 //! Machine descriptions: from TOML to a checked [`Machine`], with its encodings and semantics.
 
+mod decode;
+mod encode;
 mod form;
+mod formula;
 pub mod image;
+mod load;
 mod machine;
 pub mod semantics;
+mod syntax;
 
+pub use encode::{EncodeError, Misfit};
 pub use form::*;
+pub use formula::{Formula, NumberFunction};
+pub use load::{load, load_file};
 pub use machine::*;
+pub use syntax::{OperandReader, Syntax, format_number, is_word_character, leading_word};
+
+/// The name and text of each description that needs no file.
+pub const BUILT_IN: &[(&str, &str)] = &[
+    ("risc32", include_str!("../machines/risc32.toml")),
+    ("rv32im", include_str!("../machines/rv32im.toml")),
+    ("cisc16", include_str!("../machines/cisc16.toml")),
+    ("acc8", include_str!("../machines/acc8.toml")),
+];

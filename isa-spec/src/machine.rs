@@ -1,10 +1,16 @@
 //! A checked machine: its storage, devices, conventions and instruction forms.
 
+use std::sync::OnceLock;
+
 use cranelift_entity::{PrimaryMap, entity_impl};
 use isakit_ops::Width;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
+use crate::decode::Decoder;
 use crate::semantics::Semantics;
-use crate::{Form, FormId};
+use crate::syntax::Mnemonics;
+use crate::{Form, FormId, NumberFunction};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct MemoryId(u32);
@@ -34,8 +40,15 @@ pub struct Machine {
     pub registers: PrimaryMap<RegisterId, Register>,
     pub devices: Vec<Device>,
     pub abi: Abi,
-    /// In file order.
+    /// The real instructions and then the pseudo-instructions, each in file order.
     pub forms: PrimaryMap<FormId, Form>,
+    /// The functions that assembly may call as `%name(...)`.
+    pub functions: Vec<NumberFunction>,
+    /// The width of the widest word or address. Assembly may write a negative number as its unsigned reading at it.
+    pub(crate) number_bits: Width,
+    pub(crate) register_names: FxHashMap<String, SmallVec<[RegisterId; 1]>>,
+    pub(crate) mnemonics: Mnemonics,
+    pub(crate) decoder: OnceLock<Decoder>,
 }
 
 /// An address space. Addresses and sizes count its units.
@@ -187,7 +200,48 @@ impl Register {
     }
 }
 
+impl Memory {
+    /// How many bytes store one unit in a file.
+    pub fn unit_bytes(&self) -> usize {
+        self.unit.div_ceil(8) as usize
+    }
+
+    /// Appends one unit as a file stores it.
+    pub fn push_unit(&self, unit: u64, out: &mut Vec<u8>) {
+        let bytes = self.unit_bytes();
+        match self.endian {
+            _ if bytes == 1 => out.push(unit as u8),
+            Endian::Little => out.extend_from_slice(&unit.to_le_bytes()[..bytes]),
+            Endian::Big => out.extend_from_slice(&unit.to_be_bytes()[8 - bytes..]),
+        }
+    }
+
+    /// The unit at this index among stored units.
+    pub fn unit_at(&self, stored: &[u8], index: u64) -> Option<u64> {
+        let bytes = stored.chunks_exact(self.unit_bytes()).nth(index.try_into().ok()?)?;
+        let append = |unit: u64, &byte: &u8| unit << 8 | u64::from(byte);
+        let unit = match self.endian {
+            Endian::Little => bytes.iter().rev().fold(0, append),
+            Endian::Big => bytes.iter().fold(0, append),
+        };
+        Some(unit & isakit_ops::mask(self.unit) as u64)
+    }
+}
+
 impl Machine {
+    pub fn code(&self) -> &Memory {
+        &self.memories[self.code_memory]
+    }
+
+    pub fn data(&self) -> &Memory {
+        &self.memories[self.abi.data_memory]
+    }
+
+    /// The first register that has this name.
+    pub fn register_named(&self, name: &str) -> Option<RegisterId> {
+        self.register_names.get(name).map(|ids| ids[0])
+    }
+
     /// The storage that a register occupies, least significant part first.
     pub fn parts(&self, id: RegisterId) -> Vec<Part> {
         let register = &self.registers[id];

@@ -1,0 +1,157 @@
+//! From an instruction's `encoding` to the fixed bits and fields of each unit.
+
+use isakit_ops::Width;
+use isakit_source::{Diagnostic, Span};
+
+use super::Result;
+use super::ast::{EncodingPiece, Expr, Name};
+use super::instance::{Instance, Meaning, Scope};
+use super::number::slice_bounds;
+use super::text::Text;
+use crate::{Encoding, Endian, Field, Machine, OperandKind};
+
+const MAX_BITS: usize = 1024;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Bit {
+    Fixed(bool),
+    Operand(usize, Width),
+    WordEnd,
+}
+
+impl<'r> Instance<'r> {
+    pub fn encoding(&mut self, machine: &Machine, text: &'r Text) -> Result<Encoding> {
+        let mut bits = Vec::new();
+        self.bits(machine, text, None, &mut bits)?;
+        let code = machine.code();
+        let mut encoding = Encoding { covered: vec![0; self.fields.len()], ..Encoding::default() };
+        for word in bits.split(|&bit| bit == Bit::WordEnd) {
+            if !word.len().is_multiple_of(code.unit as usize) {
+                let message = format!("{} bits are not a whole number of {}-bit units", word.len(), code.unit);
+                return Err(Diagnostic::at(text.span, message));
+            }
+            let units = word.chunks(code.unit as usize);
+            match code.endian {
+                Endian::Big => units.for_each(|unit| add_unit(&mut encoding, unit)),
+                Endian::Little => units.rev().for_each(|unit| add_unit(&mut encoding, unit)),
+            }
+        }
+        if encoding.fixed.is_empty() {
+            return Err(Diagnostic::at(text.span, "an encoding cannot be empty"));
+        }
+        match self.fields.iter().zip(&encoding.covered).find(|(field, covered)| field.bits > 0 && **covered == 0) {
+            Some((field, _)) => {
+                Err(Diagnostic::at(text.span, format!("the encoding leaves out the operand `{}`", field.operand.name))
+                    .label(field.span, "named here"))
+            }
+            None => Ok(encoding),
+        }
+    }
+
+    /// What a case counts as in `where`: its encoding, read as a number.
+    pub fn case_number(&mut self, choice: usize, name: &Name) -> Result<i128> {
+        let mut number = 0i128;
+        for piece in self.column(choice, name, "encoding")?.0.encoding()? {
+            let EncodingPiece::Bits(bits) = piece else {
+                let message = format!("`{}` is not a number here, since its encoding is not fixed bits", name.name);
+                return Err(Diagnostic::at(name.span, message));
+            };
+            number = bits.iter().fold(number, |number, &bit| number << 1 | i128::from(bit));
+        }
+        Ok(number)
+    }
+
+    /// Appends the bits, most significant first.
+    fn bits(&mut self, machine: &Machine, text: &'r Text, scope: Scope, out: &mut Vec<Bit>) -> Result<()> {
+        self.enter(text.span)?;
+        for piece in text.encoding()? {
+            match piece {
+                EncodingPiece::WordEnd => out.push(Bit::WordEnd),
+                EncodingPiece::Bits(bits) => out.extend(bits.iter().copied().map(Bit::Fixed)),
+                EncodingPiece::Field(name, slice) => {
+                    let start = out.len();
+                    let is_padded = self.named_bits(machine, name, slice.is_some(), scope, out)?;
+                    if let Some((high, low)) = slice {
+                        let whole = out.split_off(start);
+                        out.extend(self.slice(&whole, is_padded, high, low.as_ref().unwrap_or(high), scope)?);
+                    }
+                }
+            }
+            if out.len() > MAX_BITS {
+                return Err(Diagnostic::at(text.span, format!("an encoding is limited to {MAX_BITS} bits")));
+            }
+        }
+        self.leave();
+        Ok(())
+    }
+
+    /// Returns whether bits above those appended count as zeros, as a register's do.
+    fn named_bits(
+        &mut self,
+        machine: &Machine,
+        name: &Name,
+        is_sliced: bool,
+        scope: Scope,
+        out: &mut Vec<Bit>,
+    ) -> Result<bool> {
+        match self.meaning(name, scope)? {
+            Meaning::Field(index) => {
+                out.extend((0..self.fields[index].bits).rev().map(|bit| Bit::Operand(index, bit)));
+                return Ok(matches!(self.fields[index].operand.kind, OperandKind::Register(_)));
+            }
+            Meaning::Absent(rule) => {
+                out.extend((0..self.kind_of(machine, rule, scope)?.1).map(|_| Bit::Fixed(false)));
+                return Ok(true);
+            }
+            Meaning::Case(choice) => {
+                let (column, inner) = self.column(choice, name, "encoding")?;
+                self.bits(machine, column, inner, out)?;
+            }
+            Meaning::Other => match self.rules.param(&name.name) {
+                Some(param) if is_sliced => {
+                    out.extend((0..64).rev().map(|bit| Bit::Fixed(param.value >> bit & 1 == 1)))
+                }
+                Some(_) => return Err(Diagnostic::at(name.span, "a parameter has no width: take a slice of it")),
+                None => return Err(self.not_an_operand(name)),
+            },
+        }
+        Ok(false)
+    }
+
+    fn slice(&mut self, whole: &[Bit], is_padded: bool, high: &Expr, low: &Expr, scope: Scope) -> Result<Vec<Bit>> {
+        let span: Span = high.span.to(low.span);
+        if whole.contains(&Bit::WordEnd) {
+            return Err(Diagnostic::at(span, "an encoding of several words cannot be sliced"));
+        }
+        let (high, low) = (self.constant(high, scope)?, self.constant(low, scope)?);
+        // Parameters may shrink a slice to nothing.
+        if low.checked_sub(1) == Some(high) {
+            return Ok(Vec::new());
+        }
+        let (low, count) = slice_bounds(high, low, if is_padded { 64 } else { whole.len() as Width }, span)?;
+        let bit = |index: Width| whole.iter().rev().nth(index as usize).copied().unwrap_or(Bit::Fixed(false));
+        Ok((low..low + count).rev().map(bit).collect())
+    }
+}
+
+fn add_unit(encoding: &mut Encoding, bits: &[Bit]) {
+    let unit = encoding.fixed.len();
+    let (mut fixed, mut values) = (0, 0);
+    for (shift, &bit) in (0..).zip(bits.iter().rev()) {
+        let Bit::Operand(operand, low) = bit else {
+            fixed |= 1 << shift;
+            values |= u64::from(bit == Bit::Fixed(true)) << shift;
+            continue;
+        };
+        encoding.covered[operand] |= 1 << low;
+        match encoding.fields.last_mut() {
+            Some(run)
+                if (run.unit, run.operand, run.shift + run.bits, run.low + run.bits) == (unit, operand, shift, low) =>
+            {
+                run.bits += 1;
+            }
+            _ => encoding.fields.push(Field { unit, shift, operand, low, bits: 1 }),
+        }
+    }
+    encoding.fixed.push((fixed, values));
+}

@@ -1,0 +1,286 @@
+//! One choice of cases for an instruction, and what its names mean under that choice.
+//!
+//! A case is chosen when its operand is first met. The choices are recorded on a trail, and stepping the trail like an
+//! odometer visits every form, without ever multiplying by an operand that a form does not reach.
+
+use isakit_ops::Width;
+use isakit_source::{Diagnostic, Span};
+
+use super::Result;
+use super::ast::{ExprKind, Name, TemplatePiece};
+use super::number::Number;
+use super::rules::{Case, OperandRule, Rules, lacks_column};
+use super::storage::file_named;
+use super::text::Text;
+use crate::{Machine, Operand, OperandKind};
+
+pub const MAX_OPERANDS: usize = 32;
+/// How deeply expressions, cases and calls may nest, all counted together.
+const MAX_DEPTH: u32 = 128;
+/// How many steps one form may take to build.
+const MAX_STEPS: u32 = 20_000;
+
+/// Whose operands a name refers to: those of the `like` copy with this choice, or the instruction's own.
+pub type Scope = Option<usize>;
+
+pub struct Instance<'r> {
+    pub rules: &'r Rules<'r>,
+    pub choices: Vec<Choice<'r>>,
+    /// The registers and immediates that have been declared, in order.
+    pub fields: Vec<FieldOperand<'r>>,
+    pub trail: Trail,
+    /// The variables of the formula being built.
+    pub numbers: Vec<(&'r str, Number)>,
+    /// While the syntax is read, naming an operand declares it.
+    pub declaring: bool,
+    depth: u32,
+    steps: u32,
+}
+
+#[derive(Clone, Copy)]
+pub struct Choice<'r> {
+    pub operand: &'r str,
+    pub case: Case<'r>,
+    pub args: &'r [&'r str],
+    scope: Scope,
+    /// The scope of the case's own strings.
+    pub inner: Scope,
+}
+
+pub struct FieldOperand<'r> {
+    name: &'r str,
+    scope: Scope,
+    pub operand: Operand,
+    pub bits: Width,
+    pub span: Span,
+}
+
+/// What a name stands for.
+#[derive(Clone, Copy)]
+pub enum Meaning<'r> {
+    /// An index into `choices`.
+    Case(usize),
+    /// An index into `fields`.
+    Field(usize),
+    /// A register or immediate that the syntax does not name, which makes it zero.
+    Absent(&'r OperandRule<'r>),
+    Other,
+}
+
+/// For each decision in turn, the option taken and how many there were.
+#[derive(Default)]
+pub struct Trail {
+    decisions: Vec<(usize, usize)>,
+    replayed: usize,
+    /// Some decision had no options, so there is no form here.
+    pub dead_end: bool,
+}
+
+/// A template with its cases substituted.
+pub enum Written<'r> {
+    Text(&'r str),
+    Number(i128),
+    Field(usize),
+}
+
+impl Trail {
+    pub fn decide(&mut self, options: usize) -> usize {
+        if self.replayed == self.decisions.len() {
+            self.decisions.push((0, options));
+        }
+        self.replayed += 1;
+        self.decisions[self.replayed - 1].0
+    }
+
+    /// The trail of the next form, if there is one.
+    pub fn advanced(mut self) -> Option<Trail> {
+        self.decisions.truncate(self.replayed);
+        while self.decisions.pop_if(|(taken, options)| *taken + 1 >= *options).is_some() {}
+        self.decisions.last_mut()?.0 += 1;
+        Some(Trail { decisions: self.decisions, ..Trail::default() })
+    }
+}
+
+impl<'r> Instance<'r> {
+    pub fn new(rules: &'r Rules<'r>) -> Self {
+        let (choices, fields, numbers) = (Vec::new(), Vec::new(), Vec::new());
+        Instance { rules, choices, fields, trail: Trail::default(), numbers, declaring: false, depth: 0, steps: 0 }
+    }
+
+    /// The path of cases so far.
+    pub fn path(&self) -> String {
+        self.choices
+            .iter()
+            .map(|choice| format!("{}={}", choice.operand, choice.case.key))
+            .collect::<Vec<_>>()
+            .join(", ")
+    }
+
+    pub fn meaning(&mut self, name: &Name, scope: Scope) -> Result<Meaning<'r>> {
+        let operands = &self.rules.operands;
+        let Some((&operand, rule)) = operands.get_key_value(name.name.as_str()) else {
+            return if name.column.is_some() { Err(self.not_an_operand(name)) } else { Ok(Meaning::Other) };
+        };
+        if name.column.is_some() && matches!(rule, OperandRule::Register { .. } | OperandRule::Immediate(_)) {
+            return Err(Diagnostic::at(name.span, format!("`{operand}` has no cases, so it has no columns")));
+        }
+        let mut searched = scope;
+        loop {
+            if let Some(at) = self.choices.iter().position(|it| it.scope == searched && it.operand == operand) {
+                return Ok(Meaning::Case(at));
+            }
+            if let Some(at) = self.fields.iter().position(|it| it.scope == searched && it.name == operand) {
+                return Ok(Meaning::Field(at));
+            }
+            match searched {
+                Some(copy) if !self.declaring => searched = self.choices[copy].scope,
+                _ => break,
+            }
+        }
+        match rule {
+            OperandRule::Broken(error) => Err(error.clone()),
+            OperandRule::Cases { cases, .. } if cases.is_empty() => {
+                self.trail.dead_end = true;
+                Err(Diagnostic::at(name.span, format!("`{operand}` has no cases")))
+            }
+            OperandRule::Cases { args, cases, is_copy } => {
+                let (case, at) = (cases[self.trail.decide(cases.len())], self.choices.len());
+                self.choices.push(Choice {
+                    operand,
+                    case,
+                    args,
+                    scope,
+                    inner: if *is_copy { Some(at) } else { scope },
+                });
+                Ok(Meaning::Case(at))
+            }
+            _ => Ok(Meaning::Absent(rule)),
+        }
+    }
+
+    /// The string that a name with a chosen case stands for, where a bare name means the column `default`.
+    pub fn column(&self, choice: usize, name: &Name, default: &str) -> Result<(&'r Text, Scope)> {
+        let Choice { case, inner, .. } = self.choices[choice];
+        let column = name.column.as_deref().unwrap_or(default);
+        Ok((case.columns.get(column).ok_or_else(|| lacks_column(case, column))?.text()?, inner))
+    }
+
+    /// The kind and the field width of a register or immediate.
+    pub fn kind_of(&mut self, machine: &Machine, rule: &OperandRule<'r>, scope: Scope) -> Result<(OperandKind, Width)> {
+        let (mut text, bits) = match rule {
+            OperandRule::Register { file, bits } => (*file, *bits),
+            OperandRule::Immediate(kind @ OperandKind::Immediate { bits, .. }) => return Ok((*kind, *bits)),
+            _ => unreachable!("only registers and immediates are absent"),
+        };
+        let mut scope = scope;
+        loop {
+            if let Some(file) = file_named(machine, &text.text) {
+                let count = machine.files[file].registers.len();
+                return Ok((OperandKind::Register(file), bits.unwrap_or(count.next_power_of_two().ilog2())));
+            }
+            self.step(text.span)?;
+            if let ExprKind::Name(name @ Name { column: Some(_), .. }) = &text.expression()?.kind
+                && let Meaning::Case(choice) = self.meaning(name, scope)?
+            {
+                (text, scope) = self.column(choice, name, "")?;
+            } else {
+                return Err(Diagnostic::at(text.span, format!("there is no register file `{}`", text.text))
+                    .suggest(&text.text, machine.files.values().map(|file| file.name.as_str())));
+            }
+        }
+    }
+
+    /// Substitutes the cases in a syntax or an expansion.
+    pub fn write(&mut self, machine: &Machine, text: &'r Text, scope: Scope, out: &mut Vec<Written<'r>>) -> Result<()> {
+        for piece in text.template()? {
+            match piece {
+                TemplatePiece::Text(text) => out.push(Written::Text(text)),
+                TemplatePiece::Hole(name) => self.write_name(machine, name, scope, out)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn write_name(
+        &mut self,
+        machine: &Machine,
+        name: &'r Name,
+        scope: Scope,
+        out: &mut Vec<Written<'r>>,
+    ) -> Result<()> {
+        self.enter(name.span)?;
+        match self.meaning(name, scope)? {
+            Meaning::Field(index) => out.push(Written::Field(index)),
+            Meaning::Absent(_) if self.fields.len() == MAX_OPERANDS => {
+                return Err(Diagnostic::at(name.span, format!("an instruction is limited to {MAX_OPERANDS} operands")));
+            }
+            Meaning::Absent(rule) if self.declaring => {
+                let (kind, bits) = self.kind_of(machine, rule, scope)?;
+                let copy = scope.map_or_else(String::new, |copy| format!("{}.", self.choices[copy].operand));
+                let operand = Operand { name: copy + &name.name, kind };
+                out.push(Written::Field(self.fields.len()));
+                self.fields.push(FieldOperand { name: &name.name, scope, operand, bits, span: name.span });
+            }
+            Meaning::Absent(_) => return Err(not_in_syntax(name)),
+            Meaning::Other => match self.rules.param(&name.name) {
+                Some(param) => out.push(Written::Number(param.value)),
+                None => return Err(self.not_an_operand(name)),
+            },
+            Meaning::Case(choice) if name.column.as_deref().is_none_or(|column| column == "syntax") => {
+                let Choice { case, inner, .. } = self.choices[choice];
+                match case.columns.get("syntax") {
+                    Some(syntax) => self.write(machine, syntax.text()?, inner, out)?,
+                    None => out.push(Written::Text(case.key)),
+                }
+            }
+            Meaning::Case(choice) => {
+                // A further column holds quoted text, a number, or another name.
+                let (column, inner) = self.column(choice, name, "syntax")?;
+                let value = column.expression()?;
+                match &value.kind {
+                    ExprKind::String(text) => out.push(Written::Text(text)),
+                    ExprKind::Name(name) => self.write_name(machine, name, inner, out)?,
+                    _ => out.push(Written::Number(self.constant(value, inner)?)),
+                }
+            }
+        }
+        self.leave();
+        Ok(())
+    }
+
+    pub fn not_an_operand(&self, name: &Name) -> Diagnostic {
+        Diagnostic::at(name.span, format!("there is no operand `{}`", name.name))
+            .suggest(&name.name, self.rules.operands.keys().copied())
+    }
+
+    /// Goes one level deeper. An error abandons the instance, so only success needs to [`leave`](Self::leave).
+    pub fn enter(&mut self, span: Span) -> Result<()> {
+        self.depth += 1;
+        if self.depth > MAX_DEPTH {
+            return Err(Diagnostic::at(span, format!("this refers to itself, or nests more than {MAX_DEPTH} deep")));
+        }
+        self.step(span)
+    }
+
+    /// Runs something whose failure does not abandon the instance.
+    pub fn attempt<T>(&mut self, run: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let (depth, numbers) = (self.depth, self.numbers.clone());
+        run(self).inspect_err(|_| (self.depth, self.numbers) = (depth, numbers))
+    }
+
+    pub fn leave(&mut self) {
+        self.depth -= 1;
+    }
+
+    pub fn step(&mut self, span: Span) -> Result<()> {
+        self.steps += 1;
+        if self.steps > MAX_STEPS {
+            return Err(Diagnostic::at(span, format!("one instruction grows to more than {MAX_STEPS} terms here")));
+        }
+        Ok(())
+    }
+}
+
+pub fn not_in_syntax(name: &Name) -> Diagnostic {
+    Diagnostic::at(name.span, format!("the operand `{}` is not in the instruction's syntax", name.name))
+}
