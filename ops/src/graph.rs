@@ -30,6 +30,11 @@ pub trait Graph {
         Known::default()
     }
 
+    /// Whether rules may move arithmetic to this width. A graph that has been legalised allows only its own.
+    fn computes_at(&self, _width: Width) -> bool {
+        true
+    }
+
     /// Told of each rule that fires: its name, the operation asked for, and what stands for it.
     fn observe(&mut self, _rule: &'static str, _op: Op, _args: [Self::Value; 3], _result: Self::Value) {}
 }
@@ -95,6 +100,11 @@ pub trait Build: Graph + Sized {
     fn slice(&mut self, x: Self::Value, low: Width, width: Width) -> Self::Value {
         let shifted = self.binary_const(Op::LShr, x, low.into());
         self.resize(shifted, width, false)
+    }
+
+    /// A value, no more complex than `x`, that agrees with it in the `wanted` bits.
+    fn only_bits(&mut self, x: Self::Value, wanted: u128) -> Self::Value {
+        rewrite::only_bits(self, x, wanted)
     }
 
     fn concat(&mut self, high: Self::Value, low: Self::Value) -> Self::Value {
