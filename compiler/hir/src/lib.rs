@@ -1,1 +1,14 @@
-//! The typed, structured form that front ends produce, and its lowering to SSA.
+//! The typed, structured form that every front end produces, and its lowering to IR.
+//!
+//! A front end has settled all that is particular to its language: names, conversions and layout. What is left is
+//! scalars, explicit addresses and structured control flow. Arrays and records appear only through their addresses.
+
+mod constant;
+mod lower;
+mod print;
+mod tree;
+
+pub use constant::Constant;
+pub use lower::lower;
+pub use print::Outline;
+pub use tree::*;

@@ -116,7 +116,8 @@ impl<'a> Builder<'a> {
 
     fn aligned(&mut self, def: Def, width: Width, align: u64) -> Value {
         let value = self.intern(def, width);
-        self.function.values[value].low_zeros = align.max(1).trailing_zeros().min(width) as u8;
+        let low_zeros = &mut self.function.values[value].low_zeros;
+        *low_zeros = (*low_zeros).max(align.max(1).trailing_zeros().min(width) as u8);
         value
     }
 

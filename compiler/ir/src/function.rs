@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use cranelift_entity::{PrimaryMap, entity_impl};
-use isakit_ops::{Op, Width};
+use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
+use isakit_ops::{Op, Width, mask};
 use isakit_source::Span;
 use smallvec::SmallVec;
 
@@ -264,18 +264,44 @@ impl Function {
         args.chain(block.terminator.uses())
     }
 
-    /// For each value, whether an effect or a terminator uses it, directly or through operations.
-    pub fn used_values(&self) -> Vec<bool> {
-        let mut used = vec![false; self.values.len()];
-        for value in self.blocks.keys().flat_map(|block| self.uses(block)) {
-            used[value.0 as usize] = true;
-        }
+    /// How many times each value is used by an effect, a terminator or an operation that is itself used.
+    pub fn use_counts(&self) -> SecondaryMap<Value, u32> {
+        let mut counts = SecondaryMap::with_capacity(self.values.len());
+        self.blocks.keys().flat_map(|block| self.uses(block)).for_each(|value| counts[value] += 1);
         for value in self.values.keys().rev() {
-            if used[value.0 as usize] {
-                self.operands(value).iter().for_each(|operand| used[operand.0 as usize] = true);
+            if counts[value] > 0 {
+                self.operands(value).iter().for_each(|&operand| counts[operand] += 1);
             }
         }
-        used
+        counts
+    }
+
+    /// For each value, whether it has any use.
+    pub fn used_values(&self) -> Vec<bool> {
+        let counts = self.use_counts();
+        self.values.keys().map(|value| counts[value] > 0).collect()
+    }
+
+    /// A value as another plus a constant, which wraps at its width.
+    pub fn base_and_offset(&self, mut value: Value) -> (Value, u128) {
+        let mut offset = 0u128;
+        while let Def::Op(Op::Add, [base, step, _]) = self.values[value].def
+            && let Some(step) = self.constant_of(step)
+        {
+            (value, offset) = (base, offset.wrapping_add(step) & mask(self.values[value].width));
+        }
+        (value, offset)
+    }
+}
+
+impl EffectData {
+    /// For a load or a store: how it accesses memory, its address, and the value that it reads or writes.
+    pub fn memory_access(&self) -> Option<(Access, Value, Value)> {
+        match self.kind {
+            EffectKind::Load(access) => Some((access, self.args[0], self.results[0])),
+            EffectKind::Store(access) => Some((access, self.args[0], self.args[1])),
+            _ => None,
+        }
     }
 }
 

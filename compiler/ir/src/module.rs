@@ -108,7 +108,7 @@ impl DataModel {
 
     /// The alignment, in units, of a scalar of this many bits.
     pub fn align_of(&self, width: Width) -> u64 {
-        self.size_of(width).min(self.size_of(self.word)).next_power_of_two()
+        1 << (self.size_of(width) | self.size_of(self.word)).trailing_zeros()
     }
 
     /// The lowest bit of a `width`-bit scalar that the unit at `index` within it holds.

@@ -1,1 +1,20 @@
 //! Passes over SSA, and global code motion.
+//!
+//! A pass edits one function in place and notes which values stand for which. The driver then rebuilds the function,
+//! which applies those notes, numbers and rewrites every pure value again, and drops what nothing reaches.
+
+mod branches;
+mod copies;
+mod copy;
+mod dead_code;
+mod inline;
+mod memory;
+mod pipeline;
+mod promote;
+mod sccp;
+mod schedule;
+mod simplify_cfg;
+mod tail_calls;
+
+pub use pipeline::{Level, Options, optimise, optimise_observed, pass_names, to_ssa};
+pub use schedule::schedule;

@@ -1,1 +1,54 @@
-//! The Tin front end.
+//! The front end of Tin: text to tokens, to a syntax tree, to typed HIR. `docs/tin.md` describes the language.
+
+pub mod ast;
+mod check;
+mod lexer;
+mod outline;
+mod parser;
+
+use isakit_ir::DataModel;
+use isakit_source::{Diagnostics, FileId, Sources};
+
+pub use lexer::{Token, TokenKind};
+
+/// The tokens of a file. The last is [`TokenKind::End`].
+pub fn tokens(sources: &Sources, file: FileId) -> Result<Vec<Token<'_>>, Diagnostics> {
+    let mut errors = Vec::new();
+    let tokens = lexer::lex(&sources.file(file).text, file, &mut errors);
+    finish(tokens, errors)
+}
+
+pub fn parse(sources: &Sources, file: FileId) -> Result<ast::File<'_>, Diagnostics> {
+    let mut errors = Vec::new();
+    let tree = parse_leniently(sources, file, &mut errors);
+    finish(tree, errors)
+}
+
+/// Checks a file and lays it out for a data model. Mistakes of syntax do not hide those of types in other functions.
+pub fn compile(sources: &Sources, file: FileId, model: DataModel) -> Result<isakit_hir::Program, Diagnostics> {
+    let mut errors = Vec::new();
+    let tree = parse_leniently(sources, file, &mut errors);
+    let program = check::check(&tree, model, &mut errors);
+    finish(program, errors)
+}
+
+/// One token to a line, each with its line number and its kind.
+pub fn dump_tokens(sources: &Sources, file: FileId) -> Result<String, Diagnostics> {
+    Ok(tokens(sources, file)?.iter().map(|token| format!("{:>4}  {token}\n", sources.line(token.span))).collect())
+}
+
+pub fn dump_ast(sources: &Sources, file: FileId) -> Result<String, Diagnostics> {
+    Ok(parse(sources, file)?.to_string())
+}
+
+fn parse_leniently<'a>(sources: &'a Sources, file: FileId, errors: &mut Diagnostics) -> ast::File<'a> {
+    let tokens = lexer::lex(&sources.file(file).text, file, errors);
+    parser::parse(&tokens, errors)
+}
+
+/// The result, or the errors in the order of the text.
+fn finish<T>(result: T, mut errors: Diagnostics) -> Result<T, Diagnostics> {
+    errors.sort_by_key(|error| error.labels.first().map(|(span, _)| *span));
+    errors.dedup();
+    if errors.is_empty() { Ok(result) } else { Err(errors) }
+}

@@ -1,0 +1,165 @@
+//! Lowers the HIR to IR in which every variable lives in a slot.
+
+mod control;
+mod memory;
+
+use cranelift_entity::EntityRef;
+use isakit_ir::{self as ir, Access, Builder, EffectKind, Intrinsic, Module, Slot, Space, Symbol, Terminator, Value, Values};
+use isakit_ops::{Build, Graph, Op, Width};
+
+use crate::{Expr, ExprKind, Function, Local, Operator, Program, Type};
+
+/// With `rewrite`, values are simplified as they are built and loops are tested at the bottom.
+pub fn lower(program: &Program, rewrite: bool) -> Module {
+    let functions = program.functions.values().map(|function| lower_function(program, function, rewrite)).collect();
+    Module { model: program.model, functions, globals: program.globals.clone() }
+}
+
+fn lower_function(program: &Program, source: &Function, rewrite: bool) -> ir::Function {
+    let params = source.params.iter().map(|(_, ty)| ty.width()).collect();
+    let mut function = ir::Function::new(&source.name, source.linkage, params, widths(source.result).to_vec());
+    function.span = Some(source.span);
+    if let Some(body) = &source.body {
+        function.slots = source.locals.values().cloned().collect();
+        let mut builder = Builder::new(&mut function);
+        (builder.rewrite, builder.span) = (rewrite, Some(source.span));
+        let mut lowering = Lowering { program, builder, loops: Vec::new(), targets: Vec::new(), rotate: rewrite };
+        for (&(local, _), argument) in source.params.iter().zip(lowering.builder.params()) {
+            let address = lowering.local_address(local);
+            lowering.store(address, Access::new(Space::Data, false), argument);
+        }
+        let result = lowering.values_of(body, source.result);
+        lowering.builder.span = Some(isakit_source::Span { start: body.span.end.saturating_sub(1), ..body.span });
+        lowering.builder.terminate(Terminator::Return(result));
+    }
+    function
+}
+
+/// The widths of the values that stand for a type: one, or none.
+fn widths(ty: Type) -> smallvec::SmallVec<[Width; 1]> {
+    (ty != Type::Void).then(|| ty.width()).into_iter().collect()
+}
+
+struct Lowering<'a> {
+    program: &'a Program,
+    builder: Builder<'a>,
+    loops: Vec<control::Exits>,
+    /// The places of the stores whose values are being lowered.
+    targets: Vec<(Value, Access)>,
+    rotate: bool,
+}
+
+impl Lowering<'_> {
+    fn value(&mut self, expr: &Expr) -> Value {
+        self.values_of(expr, expr.ty)[0]
+    }
+
+    /// The value of `expr` as `ty`, or nothing if that is `Void`. An expression that never finishes has no value of its
+    /// own, so zero stands in.
+    fn values_of(&mut self, expr: &Expr, ty: Type) -> Values {
+        let value = self.expr(expr);
+        widths(ty).iter().map(|&width| value.unwrap_or_else(|| self.builder.constant(width, 0))).collect()
+    }
+
+    fn expr(&mut self, expr: &Expr) -> Option<Value> {
+        let outer = self.builder.span.replace(expr.span);
+        let value = self.expr_kind(expr);
+        self.builder.span = outer;
+        value.filter(|_| expr.ty != Type::Void)
+    }
+
+    fn expr_kind(&mut self, expr: &Expr) -> Option<Value> {
+        let width = expr.ty.width();
+        match &expr.kind {
+            ExprKind::Const(bits) => Some(self.builder.constant(width, *bits)),
+            ExprKind::Address(symbol) => {
+                let align = if let Symbol::Global(id) = *symbol { self.program.globals[id].align } else { 1 };
+                Some(self.builder.aligned_address(*symbol, width, align))
+            }
+            ExprKind::LocalAddress(local) => Some(self.local_address(*local)),
+            ExprKind::Load(place) => {
+                let address = self.value(&place.address);
+                Some(self.load(address, place.access, expr.ty))
+            }
+            ExprKind::Store(place, value) => {
+                let address = self.value(&place.address);
+                self.targets.push((address, place.access));
+                let value = self.value(value);
+                self.targets.pop();
+                self.store(address, place.access, value);
+                None
+            }
+            ExprKind::Current => self.targets.last().copied().map(|(address, access)| self.load(address, access, expr.ty)),
+            ExprKind::Fill { to, from, size, align } => {
+                self.fill(to, from.as_deref(), *size, *align);
+                None
+            }
+            ExprKind::Negate(operand) => {
+                let args = [self.builder.constant(width, 0), self.value(operand)];
+                Some(self.builder.op(Op::Sub, width, &args))
+            }
+            ExprKind::Not(operand) => {
+                let operand = self.value(operand);
+                Some(self.with_constant(Op::Xor, operand, u128::MAX))
+            }
+            ExprKind::Binary(operator, left, right) => Some(self.binary(*operator, left, right, width)),
+            ExprKind::Convert(operand) => {
+                let value = self.value(operand);
+                Some(self.resize(value, width, operand.ty.is_signed()))
+            }
+            ExprKind::Logical(..) => self.truth_value(expr),
+            ExprKind::Call(callee, args) => self.effect(EffectKind::Call(*callee), args, expr.ty),
+            ExprKind::Intrinsic(intrinsic, args) => {
+                let result = self.effect(EffectKind::Intrinsic(*intrinsic), args, expr.ty);
+                if *intrinsic == Intrinsic::Exit { self.leave(Terminator::Unreachable) } else { result }
+            }
+            ExprKind::Block(parts) => parts.iter().fold(None, |_, part| self.expr(part)),
+            ExprKind::If { arms, otherwise } => self.choice(arms, otherwise.as_deref(), expr.ty),
+            ExprKind::Loop { condition, body, step } => self.repetition(condition.as_deref(), body, step.as_deref(), expr.ty),
+            ExprKind::Break(value) => self.break_loop(value.as_deref()),
+            ExprKind::Continue => self.continue_loop(),
+            ExprKind::Return(value) => {
+                let values = value.as_ref().map_or(Values::new(), |value| self.values_of(value, value.ty));
+                self.leave(Terminator::Return(values))
+            }
+        }
+    }
+
+    fn effect(&mut self, kind: EffectKind, args: &[Expr], result: Type) -> Option<Value> {
+        let args: Values = args.iter().map(|arg| self.value(arg)).collect();
+        self.builder.effect(kind, &args, &widths(result)).first().copied()
+    }
+
+    fn binary(&mut self, operator: Operator, left: &Expr, right: &Expr, width: Width) -> Value {
+        let op = operator.op(left.ty.is_signed());
+        let [x, mut y] = operator.ordered(self.value(left), self.value(right));
+        if op.is_division() {
+            return self.builder.divide(op, x, y);
+        }
+        if op.is_shift() && width.is_power_of_two() {
+            y = self.resize(y, width, false);
+            y = self.with_constant(Op::And, y, (width - 1).into());
+        } else if op.is_shift() {
+            y = self.with_constant(Op::URem, y, width.into());
+            y = self.resize(y, width, false);
+        }
+        self.builder.op(op, width, &[x, y])
+    }
+
+    fn with_constant(&mut self, op: Op, x: Value, bits: u128) -> Value {
+        let width = self.builder.width(x);
+        let y = self.builder.constant(width, bits);
+        self.builder.op(op, if op.is_comparison() { 1 } else { width }, &[x, y])
+    }
+
+    /// Unlike [`Build::resize`], this rewrites only if the builder is set to.
+    fn resize(&mut self, value: Value, width: Width, signed: bool) -> Value {
+        let from = self.builder.width(value);
+        let extend = if signed { Op::SExt } else { Op::ZExt };
+        if from == width { value } else { self.builder.op(if from > width { Op::Trunc } else { extend }, width, &[value]) }
+    }
+
+    fn local_address(&mut self, local: Local) -> Value {
+        self.builder.slot_address(Slot::new(local.index()), self.program.model.pointer)
+    }
+}

@@ -1,0 +1,192 @@
+//! Copies a function's body through a builder: into a fresh function to rebuild it, or into a caller to inline it.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use cranelift_entity::SecondaryMap;
+use isakit_ir::{Block, Builder, Def, Edge, EffectData, EffectKind, Function, InlinedCall, Slot, Terminator, Value, Values};
+use isakit_ops::{Build, Width};
+
+/// Values that stand for others. A replacement must be available wherever the value that it replaces is used.
+#[derive(Default)]
+pub(crate) struct Replacements(SecondaryMap<Value, Option<Value>>);
+
+impl Replacements {
+    pub fn insert(&mut self, old: Value, new: Value) {
+        self.0[old] = Some(self.resolve(new));
+    }
+
+    pub fn resolve(&self, value: Value) -> Value {
+        std::iter::successors(Some(value), |&value| self.0[value]).last().unwrap_or(value)
+    }
+}
+
+/// Leaves only what the entry reaches, with the replacements made. Replaced parameters are dropped.
+pub(crate) fn rebuild(function: &mut Function, replacements: &Replacements, rewrite: bool) {
+    let mut fresh = Function::new(std::mem::take(&mut function.name), function.linkage, function.params.clone(), function.results.clone());
+    fresh.span = function.span;
+    let mut builder = Builder::new(&mut fresh);
+    builder.rewrite = rewrite;
+    let args = builder.params();
+    Copier::new(function, replacements, &mut builder, None).run(&args);
+    *function = fresh;
+}
+
+/// Copies `callee` to the builder's position in place of `call`. Its returns become jumps to `after`.
+pub(crate) fn splice(builder: &mut Builder, callee: &Function, call: &EffectData, after: Block) {
+    let site = Site { call, callee: callee.name.as_str().into(), after };
+    Copier::new(callee, &Replacements::default(), builder, Some(site)).run(&call.args);
+}
+
+struct Site<'a> {
+    call: &'a EffectData,
+    callee: Arc<str>,
+    after: Block,
+}
+
+struct Copier<'a, 'b> {
+    source: &'a Function,
+    replacements: &'a Replacements,
+    builder: &'a mut Builder<'b>,
+    site: Option<Site<'a>>,
+    values: SecondaryMap<Value, Option<Value>>,
+    blocks: SecondaryMap<Block, Option<Block>>,
+    slots: SecondaryMap<Slot, Option<Slot>>,
+    /// Blocks that are reached but not yet copied. Any search from the entry meets a block after its dominators.
+    reached: VecDeque<(Block, Block)>,
+    work: Vec<Value>,
+}
+
+impl<'a, 'b> Copier<'a, 'b> {
+    fn new(source: &'a Function, replacements: &'a Replacements, builder: &'a mut Builder<'b>, site: Option<Site<'a>>) -> Self {
+        let (values, blocks) = (SecondaryMap::with_capacity(source.values.len()), SecondaryMap::with_capacity(source.blocks.len()));
+        Copier { source, replacements, builder, site, values, blocks, slots: SecondaryMap::new(), reached: VecDeque::new(), work: Vec::new() }
+    }
+
+    fn run(mut self, args: &[Value]) {
+        let source = self.source;
+        self.define(&source.blocks[source.entry()].params, args);
+        self.reached.push_back((source.entry(), self.builder.block));
+        while let Some((from, to)) = self.reached.pop_front() {
+            self.builder.block = to;
+            let block = &source.blocks[from];
+            block.effects.iter().for_each(|&effect| self.effect(&source.effects[effect]));
+            let terminator = self.terminator(&block.terminator);
+            self.builder.span = block.span;
+            self.builder.terminate(terminator);
+        }
+    }
+
+    fn effect(&mut self, effect: &EffectData) {
+        let args = self.all(&effect.args);
+        self.builder.span = effect.span;
+        if let EffectKind::Divide(op) = effect.kind {
+            let result = self.builder.divide(op, args[0], args[1]);
+            return self.define(&effect.results, &[result]);
+        }
+        let results = self.builder.effect(effect.kind, &args, &self.widths(&effect.results));
+        self.define(&effect.results, &results);
+        let inlined = match &self.site {
+            Some(site) => {
+                let link = InlinedCall { callee: site.callee.clone(), span: site.call.span, inner: effect.inlined.clone() };
+                Some(within(site.call.inlined.as_deref(), link))
+            }
+            None => effect.inlined.clone(),
+        };
+        if let Some((_, copy)) = self.builder.function.effects.last_mut() {
+            copy.inlined = inlined;
+        }
+    }
+
+    fn terminator(&mut self, terminator: &Terminator) -> Terminator {
+        let operands = self.all(terminator.operands());
+        match terminator {
+            Terminator::Jump(edge) => Terminator::Jump(self.edge(edge)),
+            Terminator::Branch { then, otherwise, .. } => match self.builder.as_const(operands[0]) {
+                Some(bits) => Terminator::Jump(self.edge(if bits != 0 { then } else { otherwise })),
+                None => Terminator::Branch { condition: operands[0], then: self.edge(then), otherwise: self.edge(otherwise) },
+            },
+            Terminator::Return(_) => match &self.site {
+                Some(site) => Terminator::Jump(Edge { block: site.after, args: operands }),
+                None => Terminator::Return(operands),
+            },
+            Terminator::Unreachable => Terminator::Unreachable,
+        }
+    }
+
+    fn edge(&mut self, edge: &Edge) -> Edge {
+        let pairs = self.source.blocks[edge.block].params.iter().zip(&edge.args);
+        let (params, args): (Values, Values) = pairs.filter(|&(&param, _)| self.replacements.0[param].is_none()).map(|(&a, &b)| (a, b)).unzip();
+        let args = self.all(&args);
+        if let Some(block) = self.blocks[edge.block] {
+            return Edge { block, args };
+        }
+        let widths = self.widths(&params);
+        let block = self.builder.function.add_block(&widths);
+        self.define(&params, &self.builder.function.blocks[block].params.clone());
+        self.blocks[edge.block] = Some(block);
+        self.reached.push_back((edge.block, block));
+        Edge { block, args }
+    }
+
+    fn widths(&self, values: &[Value]) -> smallvec::SmallVec<[Width; 4]> {
+        values.iter().map(|&value| self.source.values[value].width).collect()
+    }
+
+    fn define(&mut self, originals: &[Value], copies: &[Value]) {
+        for (&original, &copy) in originals.iter().zip(copies) {
+            self.values[original] = Some(copy);
+            let variable = &mut self.builder.function.values[copy].variable;
+            if variable.is_none() {
+                variable.clone_from(&self.source.values[original].variable);
+            }
+        }
+    }
+
+    fn all(&mut self, values: &[Value]) -> Values {
+        values.iter().map(|&value| self.value(value)).collect()
+    }
+
+    fn copied(&self, value: Value) -> Option<Value> {
+        self.values[self.replacements.resolve(value)]
+    }
+
+    /// Iterative, as a chain of operations can be as long as the function.
+    fn value(&mut self, root: Value) -> Value {
+        let source = self.source;
+        loop {
+            if let Some(copy) = self.copied(root) {
+                return copy;
+            }
+            let value = self.replacements.resolve(self.work.pop().unwrap_or(root));
+            if let Some(&operand) = source.operands(value).iter().find(|&&operand| self.copied(operand).is_none()) {
+                self.work.extend([value, operand]);
+                continue;
+            }
+            let data = &source.values[value];
+            self.builder.span = data.span;
+            let copy = match data.def {
+                Def::Const(bits) => self.builder.constant(data.width, bits),
+                Def::Address(symbol) => self.builder.aligned_address(symbol, data.width, 1 << data.low_zeros),
+                Def::SlotAddress(slot) => {
+                    let slot = *self.slots[slot].get_or_insert_with(|| self.builder.function.slots.push(source.slots[slot].clone()));
+                    self.builder.slot_address(slot, data.width)
+                }
+                Def::Op(op, _) => {
+                    let args: Values = source.operands(value).iter().filter_map(|&operand| self.copied(operand)).collect();
+                    self.builder.op(op, data.width, &args)
+                }
+                Def::Param(_) | Def::Result(_) => unreachable!("{value} is used where it is not defined"),
+            };
+            self.define(&[value], &[copy]);
+        }
+    }
+}
+
+/// The chain `outer`, with `innermost` added at its end.
+fn within(outer: Option<&InlinedCall>, innermost: InlinedCall) -> Arc<InlinedCall> {
+    Arc::new(match outer {
+        Some(call) => InlinedCall { callee: call.callee.clone(), span: call.span, inner: Some(within(call.inner.as_deref(), innermost)) },
+        None => innermost,
+    })
+}

@@ -1,0 +1,141 @@
+//! Replaces calls with the bodies of their callees: those that are small, and those that have no other caller.
+//! Callees are optimised first, so their sizes are final.
+
+use std::cell::Cell;
+
+use cranelift_entity::{EntitySet, SecondaryMap};
+use isakit_ir::{Builder, Cfg, DataModel, Def, EffectKind, Function, FunctionId, Linkage, Module, Terminator, Values};
+
+use crate::Level;
+use crate::copy::{Replacements, splice};
+use crate::pipeline::Context;
+
+/// Sizes are rough counts of instructions. At `-O2` a callee may be this much larger than its call, or in a loop that.
+const SMALL: u32 = 10;
+const SMALL_IN_LOOP: u32 = 32;
+/// A function takes in no more callees once it is this large, which also bounds the back end's work on it.
+const MAX_CALLER: u32 = 1500;
+/// Inlining that duplicates code may add this much to a module, or half its size if that is more.
+const MIN_GROWTH: u32 = 400;
+/// Inlined frames add up, where those of calls would take turns. In words.
+const MAX_CALLEE_FRAME: u64 = 32;
+
+/// The call graph of what is reached.
+pub(crate) struct Calls {
+    sites: SecondaryMap<FunctionId, Cell<u32>>,
+    /// A function from each cycle of calls: one that calls itself, or another that is optimised after it.
+    recursive: EntitySet<FunctionId>,
+    growth_left: Cell<u32>,
+}
+
+impl Calls {
+    pub fn new(module: &Module, order: &[FunctionId]) -> Calls {
+        let total: u32 = order.iter().map(|&id| size(&module.functions[id], module.model)).sum();
+        let mut calls = Calls { sites: SecondaryMap::new(), recursive: EntitySet::new(), growth_left: Cell::new(MIN_GROWTH.max(total / 2)) };
+        calls.sites.resize(module.functions.len());
+        let mut earlier = EntitySet::new();
+        for &id in order {
+            for callee in module.functions[id].callees() {
+                *calls.sites[callee].get_mut() += 1;
+                if !earlier.contains(callee) {
+                    calls.recursive.extend([id, callee]);
+                }
+            }
+            earlier.insert(id);
+        }
+        calls
+    }
+}
+
+pub(crate) fn run(function: &mut Function, context: &Context, replacements: &mut Replacements) -> bool {
+    if function.callees().all(|callee| !is_candidate(callee, context)) {
+        return false;
+    }
+    let cfg = Cfg::new(function);
+    let mut planner = Planner { context, caller_size: size(function, context.module.model), sizes: SecondaryMap::new() };
+    let mut builder = Builder::new(function);
+    let mut changed = false;
+    for &block in &cfg.order {
+        let data = &mut builder.function.blocks[block];
+        let (effects, span) = (std::mem::take(&mut data.effects), data.span);
+        let terminator = std::mem::replace(&mut data.terminator, Terminator::Unreachable);
+        builder.block = block;
+        for effect in effects {
+            match builder.function.effects[effect].kind {
+                EffectKind::Call(id) if planner.accepts(id, cfg.loop_depth(block) > 0) => {
+                    let (callee, call) = (&context.module.functions[id], builder.function.effects[effect].clone());
+                    let after = builder.function.add_block(&callee.results);
+                    splice(&mut builder, callee, &call, after);
+                    builder.block = after;
+                    let results: Values = builder.params();
+                    call.results.iter().zip(results).for_each(|(&old, new)| replacements.insert(old, new));
+                    changed = true;
+                }
+                _ => builder.function.blocks[builder.block].effects.push(effect),
+            }
+        }
+        let last = &mut builder.function.blocks[builder.block];
+        (last.terminator, last.span) = (terminator, span);
+    }
+    changed
+}
+
+fn is_candidate(id: FunctionId, context: &Context) -> bool {
+    let (callee, model) = (&context.module.functions[id], context.module.model);
+    let frame: u64 = callee.slots.values().map(|slot| slot.size).sum();
+    // Each level of a recursion would pay for the callee's frame.
+    let max_frame = if context.calls.recursive.contains(context.id) { 0 } else { MAX_CALLEE_FRAME * model.size_of(model.word) };
+    callee.linkage != Linkage::Import && !context.calls.recursive.contains(id) && frame <= max_frame
+}
+
+struct Planner<'a> {
+    context: &'a Context<'a>,
+    caller_size: u32,
+    sizes: SecondaryMap<FunctionId, Option<u32>>,
+}
+
+impl Planner<'_> {
+    /// Decides on one call, and if it is to be inlined accounts for that.
+    fn accepts(&mut self, id: FunctionId, in_loop: bool) -> bool {
+        let Context { module, calls, level, .. } = self.context;
+        let callee = &module.functions[id];
+        if !is_candidate(id, self.context) {
+            return false;
+        }
+        let size = *self.sizes[id].get_or_insert_with(|| size(callee, module.model));
+        let growth = size.saturating_sub(call_size(callee.params.len()));
+        let is_only_call = calls.sites[id].get() == 1 && callee.linkage == Linkage::Internal;
+        let allowed = match level {
+            Level::O2 => calls.growth_left.get().min(if in_loop { SMALL_IN_LOOP } else { SMALL }),
+            _ => 0,
+        };
+        if growth > 0 && (self.caller_size + growth > MAX_CALLER || !is_only_call && growth > allowed) {
+            return false;
+        }
+        self.caller_size += growth;
+        if !is_only_call {
+            calls.growth_left.update(|left| left - growth);
+            callee.callees().for_each(|inner| calls.sites[inner].update(|sites| sites + 1));
+        }
+        true
+    }
+}
+
+fn call_size(arguments: usize) -> u32 {
+    arguments as u32 + 2
+}
+
+/// An operation on several words counts once for each.
+fn size(function: &Function, model: DataModel) -> u32 {
+    let uses = function.use_counts();
+    let words = |value| function.values[value].width.div_ceil(model.word);
+    let operations = function.values.iter().map(|(value, data)| match data.def {
+        Def::Op(_, [first, ..]) if uses[value] > 0 => words(value).max(words(first)),
+        _ => 0,
+    });
+    let effects = function.placed_effects().map(|effect| match effect.memory_access() {
+        Some((_, _, value)) => words(value),
+        None => call_size(effect.args.len()),
+    });
+    operations.chain(effects).sum::<u32>() + function.blocks.len() as u32
+}

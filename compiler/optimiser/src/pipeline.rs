@@ -1,0 +1,122 @@
+//! The table of passes, and the driver that runs them.
+
+use isakit_ir::{Function, FunctionId, Linkage, Module};
+
+use crate::copy::{Replacements, rebuild};
+use crate::inline::Calls;
+use crate::memory::MemoryFacts;
+use crate::{branches, copies, dead_code, inline, memory, promote, sccp, simplify_cfg, tail_calls};
+
+/// The passes repeat on a function until none changes it, or this many times.
+const MAX_ROUNDS: usize = 6;
+/// Inlining uncovers facts about the whole module, such as addresses that no longer escape, so it is visited again.
+const MAX_SWEEPS: usize = 2;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Level {
+    O0,
+    O1,
+    #[default]
+    O2,
+    Os,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Options {
+    pub level: Level,
+    /// Names from [`pass_names`].
+    pub disabled: Vec<String>,
+}
+
+/// What a pass may know beyond its own function, which is missing from `module` while it runs.
+pub(crate) struct Context<'a> {
+    pub module: &'a Module,
+    pub id: FunctionId,
+    pub level: Level,
+    pub memory: &'a MemoryFacts,
+    pub calls: &'a Calls,
+}
+
+struct Pass {
+    name: &'static str,
+    /// The lowest level at which it runs.
+    level: Level,
+    /// Gives whether it changed anything.
+    run: fn(&mut Function, &Context, &mut Replacements) -> bool,
+}
+
+#[rustfmt::skip]
+const PASSES: [Pass; 11] = [
+    Pass { name: "simplify-cfg", level: Level::O1, run: |function, _, replaced| simplify_cfg::run(function, replaced) },
+    Pass { name: "tail-calls", level: Level::O2, run: |function, context, _| tail_calls::run(function, context.id) },
+    Pass { name: "inline", level: Level::O1, run: inline::run },
+    Pass { name: "promote", level: Level::O1, run: |function, context, replaced| promote::run(function, context.module.model, replaced) },
+    Pass { name: "sccp", level: Level::O1, run: |function, _, replaced| sccp::run(function, replaced) },
+    Pass { name: "copies", level: Level::O1, run: |function, _, replaced| copies::run(function, replaced) },
+    Pass { name: "branches", level: Level::O1, run: |function, _, _| branches::run(function) },
+    Pass { name: "loads", level: Level::O1, run: memory::forward_loads },
+    Pass { name: "hoist-loads", level: Level::O2, run: |function, context, _| memory::hoist_loads(function, context) },
+    Pass { name: "stores", level: Level::O1, run: |function, context, _| memory::remove_dead_stores(function, context) },
+    Pass { name: "dead-code", level: Level::O1, run: |function, _, _| dead_code::run(function) },
+];
+
+/// The passes, in the order in which they run.
+pub fn pass_names() -> Vec<&'static str> {
+    PASSES.iter().map(|pass| pass.name).collect()
+}
+
+/// Turns the variables of every function into SSA values, except those whose address escapes.
+pub fn to_ssa(module: &mut Module, rewrite: bool) {
+    for function in module.functions.values_mut().filter(|function| function.linkage != Linkage::Import) {
+        let mut replacements = Replacements::default();
+        promote::run(function, module.model, &mut replacements);
+        copies::run(function, &mut replacements);
+        rebuild(function, &replacements, rewrite);
+        if dead_code::run(function) {
+            rebuild(function, &Replacements::default(), rewrite);
+        }
+    }
+}
+
+/// Optimises the functions that the exports reach. The others stay as they are, fit to be called later.
+pub fn optimise(module: &mut Module, options: &Options) {
+    optimise_observed(module, options, &mut |_, _, _| {});
+}
+
+/// As [`optimise`], telling `observer` of each pass that changes a function.
+pub fn optimise_observed(module: &mut Module, options: &Options, observer: &mut dyn FnMut(&'static str, FunctionId, &Module)) {
+    let enabled = |pass: &&Pass| options.level >= pass.level && !options.disabled.iter().any(|name| name == pass.name);
+    let passes: Vec<&Pass> = PASSES.iter().filter(enabled).collect();
+    for _ in 0..if options.level == Level::O0 { 0 } else { MAX_SWEEPS } {
+        let (order, _) = module.reachable();
+        let (memory, calls) = (MemoryFacts::new(module, &order), Calls::new(module, &order));
+        let mut any_changed = false;
+        for id in order {
+            if module.functions[id].linkage == Linkage::Import {
+                continue;
+            }
+            rebuild(&mut module.functions[id], &Replacements::default(), true);
+            let mut unchanged_for = 0;
+            for pass in passes.iter().cycle().take(MAX_ROUNDS * passes.len()) {
+                let absent = Function::new("", Linkage::Import, Vec::new(), Vec::new());
+                let mut function = std::mem::replace(&mut module.functions[id], absent);
+                let context = Context { module, id, level: options.level, memory: &memory, calls: &calls };
+                let mut replacements = Replacements::default();
+                let changed = (pass.run)(&mut function, &context, &mut replacements);
+                module.functions[id] = function;
+                if changed {
+                    rebuild(&mut module.functions[id], &replacements, true);
+                    observer(pass.name, id, module);
+                }
+                any_changed |= changed;
+                unchanged_for = if changed { 0 } else { unchanged_for + 1 };
+                if unchanged_for == passes.len() {
+                    break;
+                }
+            }
+        }
+        if !any_changed {
+            break;
+        }
+    }
+}

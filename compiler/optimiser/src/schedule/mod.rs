@@ -1,0 +1,46 @@
+//! Global code motion (Click, "Global Code Motion / Global Value Numbering"): a block for each floating value, and then
+//! an order within each block.
+
+mod order;
+mod place;
+
+use cranelift_entity::SecondaryMap;
+use isakit_ir::{Block, Cfg, Def, EffectKind, Function, Schedule, Value};
+
+/// With `hoist`, values leave the loops in which they are invariant. Without, each stays in the latest legal block.
+pub fn schedule(function: &Function, hoist: bool) -> Schedule {
+    let cfg = Cfg::new(function);
+    let placement = place::place(function, &cfg, hoist);
+    Schedule { steps: order::order(function, &cfg, &placement), order: cfg.order }
+}
+
+/// The first block in which each value can be computed. One that depends on unreachable code has none.
+pub(crate) fn earliest_blocks(function: &Function, cfg: &Cfg) -> SecondaryMap<Value, Option<Block>> {
+    let mut earliest = SecondaryMap::with_capacity(function.values.len());
+    for &block in &cfg.order {
+        let data = &function.blocks[block];
+        let results = data.effects.iter().flat_map(|&effect| &function.effects[effect].results);
+        data.params.iter().chain(results).for_each(|&value| earliest[value] = Some(block));
+    }
+    for (value, _) in function.values.iter().filter(|(_, data)| !matches!(data.def, Def::Param(_) | Def::Result(_))) {
+        earliest[value] = function.operands(value).iter().try_fold(function.entry(), |latest, &operand| {
+            Some(std::cmp::max_by_key(latest, earliest[operand]?, |&block| cfg.position(block)))
+        });
+    }
+    earliest
+}
+
+pub(crate) fn has_call(function: &Function, blocks: &[Block]) -> bool {
+    let mut effects = blocks.iter().flat_map(|&block| &function.blocks[block].effects);
+    effects.any(|&effect| matches!(function.effects[effect].kind, EffectKind::Call(_)))
+}
+
+/// Whether a loop cannot go round without passing through `block`.
+pub(crate) fn runs_every_trip(cfg: &Cfg, header: Block, block: Block) -> bool {
+    cfg.predecessors(header).iter().all(|&from| !cfg.loop_contains(header, from) || cfg.dominates(block, from))
+}
+
+/// Whether a value needs no register of its own: a constant or an address, or a sum of these.
+fn is_fixed(function: &Function, value: Value) -> bool {
+    matches!(function.values[function.base_and_offset(value).0].def, Def::Const(_) | Def::Address(_) | Def::SlotAddress(_))
+}

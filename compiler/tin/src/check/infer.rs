@@ -1,0 +1,98 @@
+//! The types of variables that start as a literal, and of loops that break with one.
+//!
+//! A function that has any is checked twice. The first time their types are `Open`, and each takes the first integer
+//! type that it meets; all else that the first check finds is thrown away. The second time every type is known.
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+use isakit_source::Span;
+use rustc_hash::FxHashMap;
+
+use super::types::{Int, Type};
+use super::{Checker, Typed};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Unknown(u32);
+entity_impl!(Unknown, "unknown");
+
+#[derive(Default)]
+pub(super) struct Inference {
+    /// Whether this is the first check of a function.
+    pub gathering: bool,
+    by_site: FxHashMap<Span, Unknown>,
+    states: PrimaryMap<Unknown, State>,
+}
+
+#[derive(Clone, Copy)]
+enum State {
+    Undecided { fallback: Int },
+    Same(Unknown),
+    Decided(Int),
+}
+
+impl Inference {
+    pub fn is_needed(&self) -> bool {
+        !self.states.is_empty()
+    }
+
+    /// `ty`, with what has been decided about it.
+    pub fn current(&mut self, ty: Type) -> Type {
+        let Type::Open(start) = ty else { return ty };
+        let mut root = start;
+        while let State::Same(next) = self.states[root] {
+            if let State::Same(beyond) = self.states[next] {
+                self.states[root] = State::Same(beyond);
+            }
+            root = next;
+        }
+        match self.states[root] {
+            State::Decided(int) => Type::Int(int),
+            State::Undecided { fallback } if !self.gathering => Type::Int(fallback),
+            _ => Type::Open(root),
+        }
+    }
+
+    /// Notes that a value of type `open` is stored or passed as a `target`.
+    pub fn flows_into(&mut self, open: Type, target: Type) {
+        match (self.current(open), self.current(target)) {
+            (Type::Open(unknown), Type::Int(int)) => self.states[unknown] = State::Decided(int),
+            (Type::Open(a), Type::Open(b)) if a != b => {
+                if let (State::Undecided { fallback: wider }, State::Undecided { fallback }) = (self.states[a], &mut self.states[b])
+                    && wider.width > fallback.width
+                {
+                    *fallback = wider;
+                }
+                self.states[a] = State::Same(b);
+            }
+            _ => {}
+        }
+    }
+
+    /// Notes that two types are operands together. A byte decides nothing, as a sum of bytes is seldom meant to be one.
+    pub fn meet(&mut self, a: Type, b: Type) {
+        for (open, other) in [(a, b), (b, a)] {
+            if !matches!(self.current(other), Type::Int(int) if int.width <= 8) {
+                self.flows_into(open, other);
+            }
+        }
+    }
+}
+
+impl Checker<'_> {
+    /// The type that whatever is declared at `site` gets from its first value.
+    pub(super) fn inferred(&mut self, value: &Typed, site: Span) -> Type {
+        if value.ty != Type::Literal {
+            return value.ty;
+        }
+        let fallback = self.default_int(value);
+        let inference = &mut self.body.inference;
+        let unknown = *inference.by_site.entry(site).or_insert_with(|| inference.states.push(State::Undecided { fallback }));
+        inference.current(Type::Open(unknown))
+    }
+
+    /// `int`, or a wider type for a literal that needs one.
+    pub(super) fn default_int(&self, literal: &Typed) -> Int {
+        let value = self.integer_constant(literal).unwrap_or(0);
+        let types = [self.native(true), Int::sized(32, true), Int::sized(64, true), Int::sized(64, false)];
+        types.into_iter().find(|int| int.range().contains(&value)).unwrap_or(types[2])
+    }
+}

@@ -1,0 +1,158 @@
+//! Expressions, by precedence climbing.
+
+use isakit_source::Diagnostic;
+
+use super::{Parsed, Parser};
+use crate::ast::{BINARY, COMPARISON, Connective, Expr, ExprKind, Name, Operator, UNARY, Unary};
+use crate::lexer::TokenKind;
+
+#[derive(Clone, Copy)]
+enum Infix {
+    Logical(Connective),
+    Binary(Operator),
+}
+
+fn infix(text: &str) -> Option<(Infix, u8)> {
+    match text {
+        "||" => Some((Infix::Logical(Connective::Or), 1)),
+        "&&" => Some((Infix::Logical(Connective::And), 2)),
+        _ => BINARY.iter().find(|entry| entry.0 == text).map(|entry| (Infix::Binary(entry.1), entry.2)),
+    }
+}
+
+impl<'a> Parser<'_, 'a> {
+    pub(super) fn expression(&mut self) -> Parsed<Expr<'a>> {
+        self.nested(Self::assignment)
+    }
+
+    fn assignment(&mut self) -> Parsed<Expr<'a>> {
+        let target = self.binary(0)?;
+        let operator = match self.peek().text.strip_suffix('=').map(|text| (text, infix(text))) {
+            Some(("", _)) => None,
+            Some((_, Some((Infix::Binary(operator), _)))) => Some(operator),
+            _ => return Ok(target),
+        };
+        self.advance();
+        let value = self.expression()?;
+        self.node(target.span, ExprKind::Assign(operator, target.into(), value.into()))
+    }
+
+    /// Operators that bind more tightly than `floor`.
+    fn binary(&mut self, floor: u8) -> Parsed<Expr<'a>> {
+        let mut left = self.cast()?;
+        let mut previous = None;
+        while let Some((operator, precedence)) = infix(self.peek().text).filter(|&(_, precedence)| precedence > floor) {
+            if previous.replace(precedence) == Some(COMPARISON) && precedence == COMPARISON {
+                let error = Diagnostic::at(self.peek().span, "comparisons cannot be chained");
+                return Err(self.fail(error.help("join them with `&&`, or add parentheses")));
+            }
+            self.advance();
+            let (start, right) = (left.span, self.nested(|parser| parser.binary(precedence))?.into());
+            let kind = match operator {
+                Infix::Logical(connective) => ExprKind::Logical(connective, left.into(), right),
+                Infix::Binary(operator) => ExprKind::Binary(operator, left.into(), right),
+            };
+            left = self.node(start, kind)?;
+        }
+        Ok(left)
+    }
+
+    fn cast(&mut self) -> Parsed<Expr<'a>> {
+        let mut operand = self.unary()?;
+        while let Some(ty) = self.after("as", Self::ty)? {
+            operand = self.node(operand.span, ExprKind::Cast(operand.into(), ty))?;
+        }
+        Ok(operand)
+    }
+
+    fn unary(&mut self) -> Parsed<Expr<'a>> {
+        let Some(&(_, operator)): Option<&(_, Unary)> = UNARY.iter().find(|entry| self.sees(entry.0)) else {
+            return self.postfix();
+        };
+        let start = self.advance().span;
+        let operand = self.nested(Self::unary)?;
+        self.node(start, ExprKind::Unary(operator, operand.into()))
+    }
+
+    fn postfix(&mut self) -> Parsed<Expr<'a>> {
+        let mut operand = self.primary()?;
+        loop {
+            let start = operand.span;
+            let kind = if let Some(index) = self.after("[", Self::expression)? {
+                self.expect("]")?;
+                ExprKind::Index(operand.into(), index.into())
+            } else if let Some(field) = self.after(".", Self::name)? {
+                ExprKind::Field(operand.into(), field)
+            } else if let Some(error) = self.habit_from_c() {
+                return Err(self.fail(error));
+            } else {
+                return Ok(operand);
+            };
+            operand = self.node(start, kind)?;
+        }
+    }
+
+    fn habit_from_c(&self) -> Option<Diagnostic> {
+        let (first, second) = (self.peek(), self.ahead(1));
+        match (first.text, second.text, self.ahead(2).text) {
+            ("->", ..) => Some(Diagnostic::at(first.span, "Tin has no `->` operator").help("`.` looks through a pointer")),
+            (sign @ "+", "+", ";" | ")") | (sign @ "-", "-", ";" | ")") => {
+                let error = Diagnostic::at(first.span.to(second.span), format!("Tin has no `{sign}{sign}` operator"));
+                Some(error.help(format!("write `{sign}= 1`")))
+            }
+            _ => None,
+        }
+    }
+
+    fn primary(&mut self) -> Parsed<Expr<'a>> {
+        let token = self.peek();
+        let mut take = |kind| {
+            self.at += 1;
+            kind
+        };
+        let kind = match (&token.kind, token.text) {
+            (TokenKind::Integer(value), _) => take(ExprKind::Integer(*value)),
+            (TokenKind::String(bytes), _) => take(ExprKind::String(bytes.clone())),
+            (_, "true" | "false") => take(ExprKind::Bool(token.text == "true")),
+            (_, "null") => take(ExprKind::Null),
+            (_, "continue") => take(ExprKind::Continue),
+            (TokenKind::Name, _) => self.named()?,
+            (_, "{" | "if" | "while" | "for" | "loop") => return self.compound(Self::expression),
+            _ if self.eat("(") => {
+                let inner = self.expression()?;
+                self.expect(")")?;
+                return Ok(Expr { span: token.span.to(self.previous()), ..inner });
+            }
+            _ if self.eat("[") => ExprKind::Array(self.list("]", Self::expression)?),
+            _ if self.eat("break") => ExprKind::Break(self.optional_value()?),
+            _ if self.eat("return") => ExprKind::Return(self.optional_value()?),
+            _ if self.eat("sizeof") => {
+                self.expect("(")?;
+                let ty = self.ty()?;
+                self.expect(")").map(|()| ExprKind::SizeOf(ty))?
+            }
+            _ => return Err(self.expected("an expression")),
+        };
+        self.node(token.span, kind)
+    }
+
+    /// A variable, a call or a struct's initialiser.
+    fn named(&mut self) -> Parsed<ExprKind<'a>> {
+        let name = self.name()?;
+        Ok(match () {
+            () if self.eat("(") => ExprKind::Call(name, self.list(")", Self::expression)?),
+            () if self.eat("{") => ExprKind::Struct(name, self.list("}", Self::field_value)?),
+            () => ExprKind::Name(name.text),
+        })
+    }
+
+    fn field_value(&mut self) -> Parsed<(Name<'a>, Expr<'a>)> {
+        let name = self.name()?;
+        Ok((name, self.expect(":").and_then(|()| self.expression())?))
+    }
+
+    fn optional_value(&mut self) -> Parsed<Option<Box<Expr<'a>>>> {
+        let absent = matches!(self.peek().text, ";" | "}" | ")" | "," | "else");
+        (!absent).then(|| self.expression().map(Box::new)).transpose()
+    }
+}
