@@ -63,7 +63,8 @@ impl Display for Program {
         }
         for function in self.functions.values() {
             let printer = Printer { program: self, function };
-            let params: Vec<_> = function.params.iter().map(|&(local, ty)| format!("{}: {ty}", printer.local(local))).collect();
+            let params: Vec<_> =
+                function.params.iter().map(|&(local, ty)| format!("{}: {ty}", printer.local(local))).collect();
             let label = format!("fun @{}({}) -> {}", function.name, params.join(", "), function.result);
             writeln!(out, "{}", Outline::new(label, function.body.iter().map(|body| printer.outline(body))))?;
         }
@@ -81,25 +82,36 @@ impl Printer<'_> {
         let (name, children): (String, Vec<&Expr>) = match &expr.kind {
             ExprKind::Const(bits) if expr.ty.is_signed() => (to_signed(*bits, expr.ty.width()).to_string(), vec![]),
             ExprKind::Const(bits) => (bits.to_string(), vec![]),
-            ExprKind::Address(isakit_ir::Symbol::Global(id)) => return Outline::leaf(format!("@{}", self.program.globals[*id].name)),
-            ExprKind::Address(isakit_ir::Symbol::Function(id)) => return Outline::leaf(format!("@{}", self.program.functions[*id].name)),
+            ExprKind::Address(isakit_ir::Symbol::Global(id)) => {
+                return Outline::leaf(format!("@{}", self.program.globals[*id].name));
+            }
+            ExprKind::Address(isakit_ir::Symbol::Function(id)) => {
+                return Outline::leaf(format!("@{}", self.program.functions[*id].name));
+            }
             ExprKind::LocalAddress(local) => return Outline::leaf(format!("&{}", self.local(*local))),
             ExprKind::Load(place) => ("load".into(), vec![&place.address]),
             ExprKind::Store(place, value) => ("store".into(), vec![&place.address, value]),
             ExprKind::Current => ("current".into(), vec![]),
-            ExprKind::Fill { to, from: Some(from), size, .. } => (format!("copy {size}"), vec![&to.address, &from.address]),
+            ExprKind::Fill { to, from: Some(from), size, .. } => {
+                (format!("copy {size}"), vec![&to.address, &from.address])
+            }
             ExprKind::Fill { to, from: None, size, .. } => (format!("clear {size}"), vec![&to.address]),
             ExprKind::Negate(operand) => ("negate".into(), vec![operand]),
             ExprKind::Not(operand) => ("not".into(), vec![operand]),
             ExprKind::Convert(operand) => ("convert".into(), vec![operand]),
             ExprKind::Binary(operator, left, right) => (lower_case(operator), vec![left, right]),
-            ExprKind::Logical(connective, left, right) => (format!("logical-{}", lower_case(connective)), vec![left, right]),
-            ExprKind::Call(callee, args) => (format!("call @{}", self.program.functions[*callee].name), args.iter().collect()),
+            ExprKind::Logical(connective, left, right) => {
+                (format!("logical-{}", lower_case(connective)), vec![left, right])
+            }
+            ExprKind::Call(callee, args) => {
+                (format!("call @{}", self.program.functions[*callee].name), args.iter().collect())
+            }
             ExprKind::Intrinsic(intrinsic, args) => (lower_case(intrinsic), args.iter().collect()),
             ExprKind::Block(parts) => ("block".into(), parts.iter().collect()),
-            ExprKind::If { arms, otherwise } => {
-                ("if".into(), arms.iter().flat_map(|(condition, body)| [condition, body]).chain(otherwise.as_deref()).collect())
-            }
+            ExprKind::If { arms, otherwise } => (
+                "if".into(),
+                arms.iter().flat_map(|(condition, body)| [condition, body]).chain(otherwise.as_deref()).collect(),
+            ),
             ExprKind::Loop { condition, body, step } => {
                 let name = if condition.is_some() { "while" } else { "loop" };
                 (name.into(), condition.iter().chain([body]).chain(step).map(|part| &**part).collect())

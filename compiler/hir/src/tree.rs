@@ -60,7 +60,12 @@ pub enum ExprKind {
     /// Loads from the place of the innermost `Store` around it, as a compound assignment does.
     Current,
     /// Copies `size` units between two addresses that are the same or do not overlap. With no `from`, writes zeros.
-    Fill { to: Box<Place>, from: Option<Box<Place>>, size: u64, align: u64 },
+    Fill {
+        to: Box<Place>,
+        from: Option<Box<Place>>,
+        size: u64,
+        align: u64,
+    },
     Negate(Box<Expr>),
     /// Flips every bit.
     Not(Box<Expr>),
@@ -74,9 +79,16 @@ pub enum ExprKind {
     /// Has the value of its last part, unless it is `Void`.
     Block(Vec<Expr>),
     /// Runs the body of the first arm whose condition holds.
-    If { arms: Vec<(Expr, Expr)>, otherwise: Option<Box<Expr>> },
+    If {
+        arms: Vec<(Expr, Expr)>,
+        otherwise: Option<Box<Expr>>,
+    },
     /// `Break` and `Continue` belong to the innermost loop whose `body` they are in.
-    Loop { condition: Option<Box<Expr>>, body: Box<Expr>, step: Option<Box<Expr>> },
+    Loop {
+        condition: Option<Box<Expr>>,
+        body: Box<Expr>,
+        step: Option<Box<Expr>>,
+    },
     Break(Option<Box<Expr>>),
     Continue,
     Return(Option<Box<Expr>>),

@@ -22,7 +22,9 @@ pub(crate) fn run(function: &mut Function) -> bool {
         let Terminator::Branch { condition, then, otherwise } = &function.blocks[block].terminator else { continue };
         let (test, sense) = test_of(function, *condition);
         let known = outcomes.entry(test).or_default();
-        if let Some(&(_, holds)) = known.iter().rev().take(MAX_OUTCOMES).find(|&&(within, _)| cfg.dominates(within, block)) {
+        if let Some(&(_, holds)) =
+            known.iter().rev().take(MAX_OUTCOMES).find(|&&(within, _)| cfg.dominates(within, block))
+        {
             function.blocks[block].terminator = Terminator::Jump(if holds == sense { then } else { otherwise }.clone());
             changed = true;
         } else {
@@ -38,7 +40,9 @@ fn test_of(function: &Function, condition: Value) -> (Test, bool) {
     match function.values[condition].def {
         Def::Op(op @ (Op::Eq | Op::Ne), [x, y, _]) => (Test::Comparison(Op::Eq, x, y), op == Op::Eq),
         Def::Op(op @ (Op::ULt | Op::SLt), [x, y, _]) => (Test::Comparison(op, x, y), true),
-        Def::Op(op, [x, y, _]) if let Some(opposite) = op.negated_swapped() => (Test::Comparison(opposite, y, x), false),
+        Def::Op(op, [x, y, _]) if let Some(opposite) = op.negated_swapped() => {
+            (Test::Comparison(opposite, y, x), false)
+        }
         _ => (Test::Other(condition), true),
     }
 }

@@ -40,7 +40,12 @@ pub(crate) fn run(function: &Function, replacements: &mut Replacements) -> bool 
 }
 
 /// What an argument of `param` is thought to equal, unless it is not yet known or only passes `param` round a loop.
-fn source(function: &Function, equals: &SecondaryMap<Value, Option<Value>>, mut arg: Value, param: Value) -> Option<Value> {
+fn source(
+    function: &Function,
+    equals: &SecondaryMap<Value, Option<Value>>,
+    mut arg: Value,
+    param: Value,
+) -> Option<Value> {
     while arg != param {
         match function.values[arg].def {
             Def::Param(block) if block != function.entry() && equals[arg] != Some(arg) => arg = equals[arg]?,
@@ -55,7 +60,10 @@ fn are_same(function: &Function, a: Value, b: Value) -> bool {
 }
 
 /// For each block, the edges into it from `blocks`.
-pub(crate) fn incoming_edges<'a>(function: &'a Function, blocks: &[Block]) -> SecondaryMap<Block, smallvec::SmallVec<[&'a Edge; 2]>> {
+pub(crate) fn incoming_edges<'a>(
+    function: &'a Function,
+    blocks: &[Block],
+) -> SecondaryMap<Block, smallvec::SmallVec<[&'a Edge; 2]>> {
     let mut incoming = SecondaryMap::<Block, smallvec::SmallVec<_>>::with_capacity(function.blocks.len());
     for edge in blocks.iter().flat_map(|&block| function.blocks[block].terminator.edges()) {
         incoming[edge.block].push(edge);

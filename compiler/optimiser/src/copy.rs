@@ -4,7 +4,9 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use cranelift_entity::SecondaryMap;
-use isakit_ir::{Block, Builder, Def, Edge, EffectData, EffectKind, Function, InlinedCall, Slot, Terminator, Value, Values};
+use isakit_ir::{
+    Block, Builder, Def, Edge, EffectData, EffectKind, Function, InlinedCall, Slot, Terminator, Value, Values,
+};
 use isakit_ops::{Build, Width};
 
 /// Values that stand for others. A replacement must be available wherever the value that it replaces is used.
@@ -23,7 +25,12 @@ impl Replacements {
 
 /// Leaves only what the entry reaches, with the replacements made. Replaced parameters are dropped.
 pub(crate) fn rebuild(function: &mut Function, replacements: &Replacements, rewrite: bool) {
-    let mut fresh = Function::new(std::mem::take(&mut function.name), function.linkage, function.params.clone(), function.results.clone());
+    let mut fresh = Function::new(
+        std::mem::take(&mut function.name),
+        function.linkage,
+        function.params.clone(),
+        function.results.clone(),
+    );
     fresh.span = function.span;
     let mut builder = Builder::new(&mut fresh);
     builder.rewrite = rewrite;
@@ -58,9 +65,25 @@ struct Copier<'a, 'b> {
 }
 
 impl<'a, 'b> Copier<'a, 'b> {
-    fn new(source: &'a Function, replacements: &'a Replacements, builder: &'a mut Builder<'b>, site: Option<Site<'a>>) -> Self {
-        let (values, blocks) = (SecondaryMap::with_capacity(source.values.len()), SecondaryMap::with_capacity(source.blocks.len()));
-        Copier { source, replacements, builder, site, values, blocks, slots: SecondaryMap::new(), reached: VecDeque::new(), work: Vec::new() }
+    fn new(
+        source: &'a Function,
+        replacements: &'a Replacements,
+        builder: &'a mut Builder<'b>,
+        site: Option<Site<'a>>,
+    ) -> Self {
+        let (values, blocks) =
+            (SecondaryMap::with_capacity(source.values.len()), SecondaryMap::with_capacity(source.blocks.len()));
+        Copier {
+            source,
+            replacements,
+            builder,
+            site,
+            values,
+            blocks,
+            slots: SecondaryMap::new(),
+            reached: VecDeque::new(),
+            work: Vec::new(),
+        }
     }
 
     fn run(mut self, args: &[Value]) {
@@ -88,7 +111,8 @@ impl<'a, 'b> Copier<'a, 'b> {
         self.define(&effect.results, &results);
         let inlined = match &self.site {
             Some(site) => {
-                let link = InlinedCall { callee: site.callee.clone(), span: site.call.span, inner: effect.inlined.clone() };
+                let link =
+                    InlinedCall { callee: site.callee.clone(), span: site.call.span, inner: effect.inlined.clone() };
                 Some(within(site.call.inlined.as_deref(), link))
             }
             None => effect.inlined.clone(),
@@ -104,7 +128,11 @@ impl<'a, 'b> Copier<'a, 'b> {
             Terminator::Jump(edge) => Terminator::Jump(self.edge(edge)),
             Terminator::Branch { then, otherwise, .. } => match self.builder.as_const(operands[0]) {
                 Some(bits) => Terminator::Jump(self.edge(if bits != 0 { then } else { otherwise })),
-                None => Terminator::Branch { condition: operands[0], then: self.edge(then), otherwise: self.edge(otherwise) },
+                None => Terminator::Branch {
+                    condition: operands[0],
+                    then: self.edge(then),
+                    otherwise: self.edge(otherwise),
+                },
             },
             Terminator::Return(_) => match &self.site {
                 Some(site) => Terminator::Jump(Edge { block: site.after, args: operands }),
@@ -116,7 +144,8 @@ impl<'a, 'b> Copier<'a, 'b> {
 
     fn edge(&mut self, edge: &Edge) -> Edge {
         let pairs = self.source.blocks[edge.block].params.iter().zip(&edge.args);
-        let (params, args): (Values, Values) = pairs.filter(|&(&param, _)| self.replacements.0[param].is_none()).map(|(&a, &b)| (a, b)).unzip();
+        let (params, args): (Values, Values) =
+            pairs.filter(|&(&param, _)| self.replacements.0[param].is_none()).map(|(&a, &b)| (a, b)).unzip();
         let args = self.all(&args);
         if let Some(block) = self.blocks[edge.block] {
             return Edge { block, args };
@@ -169,11 +198,13 @@ impl<'a, 'b> Copier<'a, 'b> {
                 Def::Const(bits) => self.builder.constant(data.width, bits),
                 Def::Address(symbol) => self.builder.aligned_address(symbol, data.width, 1 << data.low_zeros),
                 Def::SlotAddress(slot) => {
-                    let slot = *self.slots[slot].get_or_insert_with(|| self.builder.function.slots.push(source.slots[slot].clone()));
+                    let slot = *self.slots[slot]
+                        .get_or_insert_with(|| self.builder.function.slots.push(source.slots[slot].clone()));
                     self.builder.slot_address(slot, data.width)
                 }
                 Def::Op(op, _) => {
-                    let args: Values = source.operands(value).iter().filter_map(|&operand| self.copied(operand)).collect();
+                    let args: Values =
+                        source.operands(value).iter().filter_map(|&operand| self.copied(operand)).collect();
                     self.builder.op(op, data.width, &args)
                 }
                 Def::Param(_) | Def::Result(_) => unreachable!("{value} is used where it is not defined"),
@@ -186,7 +217,11 @@ impl<'a, 'b> Copier<'a, 'b> {
 /// The chain `outer`, with `innermost` added at its end.
 fn within(outer: Option<&InlinedCall>, innermost: InlinedCall) -> Arc<InlinedCall> {
     Arc::new(match outer {
-        Some(call) => InlinedCall { callee: call.callee.clone(), span: call.span, inner: Some(within(call.inner.as_deref(), innermost)) },
+        Some(call) => InlinedCall {
+            callee: call.callee.clone(),
+            span: call.span,
+            inner: Some(within(call.inner.as_deref(), innermost)),
+        },
         None => innermost,
     })
 }

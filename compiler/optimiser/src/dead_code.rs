@@ -41,7 +41,8 @@ fn is_removable(effect: &EffectData) -> bool {
 
 fn live_values(function: &Function) -> EntitySet<Value> {
     let incoming = incoming_edges(function, &Vec::from_iter(function.blocks.keys()));
-    let mut work: Vec<Value> = function.blocks.values().flat_map(|block| block.terminator.operands()).copied().collect();
+    let mut work: Vec<Value> =
+        function.blocks.values().flat_map(|block| block.terminator.operands()).copied().collect();
     work.extend(function.placed_effects().filter(|effect| !is_removable(effect)).flat_map(|effect| &effect.args));
     let mut live = EntitySet::with_capacity(function.values.len());
     while let Some(value) = work.pop() {

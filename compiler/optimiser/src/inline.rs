@@ -31,7 +31,11 @@ pub(crate) struct Calls {
 impl Calls {
     pub fn new(module: &Module, order: &[FunctionId]) -> Calls {
         let total: u32 = order.iter().map(|&id| size(&module.functions[id], module.model)).sum();
-        let mut calls = Calls { sites: SecondaryMap::new(), recursive: EntitySet::new(), growth_left: Cell::new(MIN_GROWTH.max(total / 2)) };
+        let mut calls = Calls {
+            sites: SecondaryMap::new(),
+            recursive: EntitySet::new(),
+            growth_left: Cell::new(MIN_GROWTH.max(total / 2)),
+        };
         calls.sites.resize(module.functions.len());
         let mut earlier = EntitySet::new();
         for &id in order {
@@ -52,7 +56,8 @@ pub(crate) fn run(function: &mut Function, context: &Context, replacements: &mut
         return false;
     }
     let cfg = Cfg::new(function);
-    let mut planner = Planner { context, caller_size: size(function, context.module.model), sizes: SecondaryMap::new() };
+    let mut planner =
+        Planner { context, caller_size: size(function, context.module.model), sizes: SecondaryMap::new() };
     let mut builder = Builder::new(function);
     let mut changed = false;
     for &block in &cfg.order {
@@ -84,7 +89,8 @@ fn is_candidate(id: FunctionId, context: &Context) -> bool {
     let (callee, model) = (&context.module.functions[id], context.module.model);
     let frame: u64 = callee.slots.values().map(|slot| slot.size).sum();
     // Each level of a recursion would pay for the callee's frame.
-    let max_frame = if context.calls.recursive.contains(context.id) { 0 } else { MAX_CALLEE_FRAME * model.size_of(model.word) };
+    let max_frame =
+        if context.calls.recursive.contains(context.id) { 0 } else { MAX_CALLEE_FRAME * model.size_of(model.word) };
     callee.linkage != Linkage::Import && !context.calls.recursive.contains(id) && frame <= max_frame
 }
 

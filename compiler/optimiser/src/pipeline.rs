@@ -84,7 +84,11 @@ pub fn optimise(module: &mut Module, options: &Options) {
 }
 
 /// As [`optimise`], telling `observer` of each pass that changes a function.
-pub fn optimise_observed(module: &mut Module, options: &Options, observer: &mut dyn FnMut(&'static str, FunctionId, &Module)) {
+pub fn optimise_observed(
+    module: &mut Module,
+    options: &Options,
+    observer: &mut dyn FnMut(&'static str, FunctionId, &Module),
+) {
     let enabled = |pass: &&Pass| options.level >= pass.level && !options.disabled.iter().any(|name| name == pass.name);
     let passes: Vec<&Pass> = PASSES.iter().filter(enabled).collect();
     for _ in 0..if options.level == Level::O0 { 0 } else { MAX_SWEEPS } {

@@ -28,13 +28,21 @@ pub(crate) fn run(function: &mut Function, model: DataModel, replacements: &mut 
         return false;
     }
     let cfg = Cfg::new(function);
-    let mut promoter = Promoter { function, cfg: &cfg, at_end: FxHashMap::default(), at_start: FxHashMap::default(), unfilled: Vec::new() };
+    let mut promoter = Promoter {
+        function,
+        cfg: &cfg,
+        at_end: FxHashMap::default(),
+        at_start: FxHashMap::default(),
+        unfilled: Vec::new(),
+    };
     let mut first_loads = Vec::new();
     for &block in &cfg.order {
         let mut effects = std::mem::take(&mut promoter.function.blocks[block].effects);
         effects.retain(|&effect| {
             let data = &promoter.function.effects[effect];
-            let Some((piece, value)) = piece_of(promoter.function, data).filter(|(piece, _)| !pinned.contains(piece.slot)) else {
+            let Some((piece, value)) =
+                piece_of(promoter.function, data).filter(|(piece, _)| !pinned.contains(piece.slot))
+            else {
                 return true;
             };
             if matches!(data.kind, EffectKind::Store(_)) {
@@ -142,7 +150,8 @@ impl Promoter<'_> {
             for &from in self.cfg.predecessors(block) {
                 // A block with two edges to this one is listed twice.
                 if std::mem::replace(&mut last_filled[from], next) != next {
-                    let value = self.at_end.get(&(from, piece)).copied().unwrap_or_else(|| self.value_at_start(from, piece));
+                    let value =
+                        self.at_end.get(&(from, piece)).copied().unwrap_or_else(|| self.value_at_start(from, piece));
                     let edges = self.function.blocks[from].terminator.edges_mut();
                     edges.filter(|edge| edge.block == block).for_each(|edge| edge.args.push(value));
                 }

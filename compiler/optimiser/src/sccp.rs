@@ -27,7 +27,9 @@ pub(crate) fn run(function: &mut Function, replacements: &mut Replacements) -> b
     while let Some(user) = solver.work.pop() {
         match user {
             User::Operation(value) => solver.lower(value, solver.evaluate(value)),
-            User::Terminator(block) if solver.reached.contains(block) => solver.visit(&function.blocks[block].terminator),
+            User::Terminator(block) if solver.reached.contains(block) => {
+                solver.visit(&function.blocks[block].terminator)
+            }
             User::Terminator(_) => {}
         }
     }
@@ -52,7 +54,8 @@ struct Solver<'a> {
 
 impl<'a> Solver<'a> {
     fn new(function: &'a Function) -> Solver<'a> {
-        let (facts, users) = (SecondaryMap::with_capacity(function.values.len()), SecondaryMap::with_capacity(function.values.len()));
+        let (facts, users) =
+            (SecondaryMap::with_capacity(function.values.len()), SecondaryMap::with_capacity(function.values.len()));
         let work = vec![User::Terminator(function.entry())];
         let mut solver = Solver { function, facts, users, reached: EntitySet::new(), work };
         solver.reached.insert(function.entry());

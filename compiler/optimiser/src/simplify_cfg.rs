@@ -39,7 +39,9 @@ fn thread_edges(function: &mut Function) -> bool {
         let mut terminator = builder.function.blocks[block].terminator.clone();
         for edge in terminator.edges_mut() {
             for _ in 0..MAX_HOPS {
-                let Some(Terminator::Jump(next)) = relays[edge.block].as_ref().map(|relay| relay.given(&mut builder, &edge.args)) else {
+                let Some(Terminator::Jump(next)) =
+                    relays[edge.block].as_ref().map(|relay| relay.given(&mut builder, &edge.args))
+                else {
                     break;
                 };
                 (*edge, changed) = (next, true);
@@ -77,8 +79,11 @@ impl Relay {
         own.retain(|&value| matches!(function.values[value].def, Def::Op(..)));
         own.sort_unstable();
         let is_own = |param: &Value| seen.get(param).copied().unwrap_or(0) == uses[*param];
-        (own.len() <= MAX_OPERATIONS && data.params.iter().all(is_own))
-            .then(|| Relay { params: data.params.clone(), operations: own, terminator: data.terminator.clone() })
+        (own.len() <= MAX_OPERATIONS && data.params.iter().all(is_own)).then(|| Relay {
+            params: data.params.clone(),
+            operations: own,
+            terminator: data.terminator.clone(),
+        })
     }
 
     /// The terminator as it is when the block is entered with `args`.

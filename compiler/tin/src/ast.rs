@@ -93,9 +93,16 @@ pub enum ExprKind<'a> {
     /// An expression and a semicolon.
     Discard(Child<'a>),
     Block(Vec<Expr<'a>>),
-    If { arms: Vec<(Expr<'a>, Expr<'a>)>, otherwise: Option<Child<'a>> },
+    If {
+        arms: Vec<(Expr<'a>, Expr<'a>)>,
+        otherwise: Option<Child<'a>>,
+    },
     /// `loop`, `while`, or a `for` without its first clause, which stands before it in a block.
-    Loop { condition: Option<Child<'a>>, body: Child<'a>, step: Option<Child<'a>> },
+    Loop {
+        condition: Option<Child<'a>>,
+        body: Child<'a>,
+        step: Option<Child<'a>>,
+    },
     Break(Option<Child<'a>>),
     Continue,
     Return(Option<Child<'a>>),
@@ -112,8 +119,13 @@ pub enum Unary {
     AddressOf,
 }
 
-pub(crate) const UNARY: [(&str, Unary); 5] =
-    [("-", Unary::Negate), ("!", Unary::Not), ("~", Unary::Complement), ("*", Unary::Dereference), ("&", Unary::AddressOf)];
+pub(crate) const UNARY: [(&str, Unary); 5] = [
+    ("-", Unary::Negate),
+    ("!", Unary::Not),
+    ("~", Unary::Complement),
+    ("*", Unary::Dereference),
+    ("&", Unary::AddressOf),
+];
 
 /// The precedence of comparisons. Only `&&` and `||` bind less tightly.
 pub(crate) const COMPARISON: u8 = 3;

@@ -103,14 +103,17 @@ fn token(input: &str) -> Parsed<'_, Lexeme> {
 
 fn symbol(input: &str) -> Parsed<'_, &str> {
     let operator = alt((tag("<<"), tag(">>"), recognize(one_of("+-*/%&|^<>=!"))));
-    alt((recognize(one_of("(){}[],;:.~")), tag("->"), tag("&&"), tag("||"), recognize((operator, opt(char('=')))))).parse(input)
+    alt((recognize(one_of("(){}[],;:.~")), tag("->"), tag("&&"), tag("||"), recognize((operator, opt(char('='))))))
+        .parse(input)
 }
 
 fn word(text: &str) -> Lexeme {
     if !text.starts_with(|c: char| c.is_ascii_digit()) {
         return Ok(if KEYWORDS.contains(&text) { TokenKind::Keyword } else { TokenKind::Name });
     }
-    let prefixed = [("0x", 16), ("0b", 2), ("0o", 8)].iter().find_map(|&(prefix, radix)| Some((text.strip_prefix(prefix)?, radix)));
+    let prefixed = [("0x", 16), ("0b", 2), ("0o", 8)]
+        .iter()
+        .find_map(|&(prefix, radix)| Some((text.strip_prefix(prefix)?, radix)));
     let (digits, radix) = prefixed.unwrap_or((text, 10));
     u64::from_str_radix(&digits.replace('_', ""), radix).map(TokenKind::Integer).map_err(|error| match error.kind() {
         std::num::IntErrorKind::PosOverflow => "this number does not fit in 64 bits".into(),
@@ -127,17 +130,26 @@ enum Piece {
 /// The bytes between two quotes on one line.
 fn quoted<'a>(quote: char) -> impl Parser<&'a str, Output = Result<Vec<u8>, String>, Error = ()> {
     let stops = if quote == '"' { "\"\n" } else { "'\n" };
-    let piece = alt((preceded(char('\\'), opt(escape)).map(|byte| byte.map_or(Piece::BadEscape, Piece::Byte)), none_of(stops).map(Piece::Char)));
-    let body = fold_many0(piece, || Ok(Vec::new()), |bytes: Result<Vec<u8>, String>, piece| {
-        let mut bytes = bytes?;
-        match piece {
-            Piece::Byte(byte) => bytes.push(byte),
-            Piece::Char(c @ char::REPLACEMENT_CHARACTER) => return Err(unexpected(c)),
-            Piece::Char(c) => bytes.extend(c.encode_utf8(&mut [0; 4]).bytes()),
-            Piece::BadEscape => return Err(r#"unknown escape; the escapes are \n \r \t \0 \\ \' \" and \xNN"#.into()),
-        }
-        Ok(bytes)
-    });
+    let piece = alt((
+        preceded(char('\\'), opt(escape)).map(|byte| byte.map_or(Piece::BadEscape, Piece::Byte)),
+        none_of(stops).map(Piece::Char),
+    ));
+    let body = fold_many0(
+        piece,
+        || Ok(Vec::new()),
+        |bytes: Result<Vec<u8>, String>, piece| {
+            let mut bytes = bytes?;
+            match piece {
+                Piece::Byte(byte) => bytes.push(byte),
+                Piece::Char(c @ char::REPLACEMENT_CHARACTER) => return Err(unexpected(c)),
+                Piece::Char(c) => bytes.extend(c.encode_utf8(&mut [0; 4]).bytes()),
+                Piece::BadEscape => {
+                    return Err(r#"unknown escape; the escapes are \n \r \t \0 \\ \' \" and \xNN"#.into());
+                }
+            }
+            Ok(bytes)
+        },
+    );
     (char(quote), body, opt(char(quote))).map(move |(_, bytes, closed)| match closed {
         Some(_) => bytes,
         None => Err(format!("the closing {quote} is missing from this line")),

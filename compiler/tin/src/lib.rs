@@ -5,6 +5,7 @@ mod check;
 mod lexer;
 mod outline;
 mod parser;
+pub mod random;
 
 use isakit_ir::DataModel;
 use isakit_source::{Diagnostics, FileId, Sources};

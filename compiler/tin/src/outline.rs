@@ -32,7 +32,9 @@ fn item(item: &Item) -> Outline {
             let result = function.result.as_ref().map_or(String::new(), |ty| format!(" -> {ty}"));
             Outline::new(format!("fun {name}({params}){result}"), function.body.iter().map(expression))
         }
-        ItemKind::Variable(variable) => Outline::new(declaration(name, variable), variable.value.iter().map(expression)),
+        ItemKind::Variable(variable) => {
+            Outline::new(declaration(name, variable), variable.value.iter().map(expression))
+        }
         ItemKind::Struct(fields) => Outline::new(format!("struct {name}"), fields.iter().map(typed).map(Outline::leaf)),
         ItemKind::Alias(ty) => Outline::leaf(format!("type {name} = {ty}")),
         ItemKind::Invalid => Outline::leaf("invalid"),
@@ -58,7 +60,8 @@ fn expression(expr: &Expr) -> Outline {
         ExprKind::Name(name) => (*name).into(),
         ExprKind::Array(_) => "array".into(),
         ExprKind::Struct(name, fields) => {
-            let fields = fields.iter().map(|(field, value)| Outline::new(format!(".{}", field.text), [expression(value)]));
+            let fields =
+                fields.iter().map(|(field, value)| Outline::new(format!(".{}", field.text), [expression(value)]));
             return Outline::new(name.text, fields);
         }
         ExprKind::SizeOf(ty) => format!("sizeof({ty})"),

@@ -29,7 +29,13 @@ impl Lowering<'_> {
     }
 
     /// A rotated loop has two copies of its test, as a guard and at the bottom, which saves a jump on each trip.
-    pub(super) fn repetition(&mut self, condition: Option<&Expr>, body: &Expr, step: Option<&Expr>, ty: Type) -> Option<Value> {
+    pub(super) fn repetition(
+        &mut self,
+        condition: Option<&Expr>,
+        body: &Expr,
+        step: Option<&Expr>,
+        ty: Type,
+    ) -> Option<Value> {
         let [top, start, next] = self.new_blocks();
         let done = self.builder.function.add_block(&widths(ty));
         self.builder.jump(top, &[]);
@@ -44,7 +50,11 @@ impl Lowering<'_> {
         if let Some(step) = step {
             self.expr(step);
         }
-        if self.rotate { self.loop_test(condition, start, done) } else { self.builder.jump(top, &[]) }
+        if self.rotate {
+            self.loop_test(condition, start, done)
+        } else {
+            self.builder.jump(top, &[])
+        }
         self.resume(done)
     }
 

@@ -11,13 +11,15 @@ const MAX_UNROLLED: u64 = 8;
 
 impl Lowering<'_> {
     pub(super) fn load(&mut self, address: Value, access: Access, ty: Type) -> Value {
-        let stored = self.builder.effect(EffectKind::Load(access), &[address], &[ty.stored_width(self.program.model)])[0];
+        let stored =
+            self.builder.effect(EffectKind::Load(access), &[address], &[ty.stored_width(self.program.model)])[0];
         // Machines test for zero more cheaply than they pick out a bit.
         if ty == Type::Bool { self.with_constant(Op::Ne, stored, 0) } else { self.resize(stored, ty.width(), false) }
     }
 
     pub(super) fn store(&mut self, address: Value, access: Access, value: Value) {
-        let stored = self.resize(value, Type::unsigned(self.builder.width(value)).stored_width(self.program.model), false);
+        let stored =
+            self.resize(value, Type::unsigned(self.builder.width(value)).stored_width(self.program.model), false);
         self.builder.effect(EffectKind::Store(access), &[address, stored], &[]);
     }
 
@@ -53,7 +55,11 @@ impl Lowering<'_> {
         piece(self, offset);
         let next = self.with_constant(Op::Add, offset, align.into());
         let condition = self.with_constant(Op::Ne, next, size.into());
-        self.builder.terminate(Terminator::Branch { condition, then: Edge::new(body, &[next]), otherwise: Edge::new(done, &[]) });
+        self.builder.terminate(Terminator::Branch {
+            condition,
+            then: Edge::new(body, &[next]),
+            otherwise: Edge::new(done, &[]),
+        });
         self.builder.block = done;
     }
 }

@@ -4,7 +4,9 @@ mod control;
 mod memory;
 
 use cranelift_entity::EntityRef;
-use isakit_ir::{self as ir, Access, Builder, EffectKind, Intrinsic, Module, Slot, Space, Symbol, Terminator, Value, Values};
+use isakit_ir::{
+    self as ir, Access, Builder, EffectKind, Intrinsic, Module, Slot, Space, Symbol, Terminator, Value, Values,
+};
 use isakit_ops::{Build, Graph, Op, Width};
 
 use crate::{Expr, ExprKind, Function, Local, Operator, Program, Type};
@@ -89,7 +91,9 @@ impl Lowering<'_> {
                 self.store(address, place.access, value);
                 None
             }
-            ExprKind::Current => self.targets.last().copied().map(|(address, access)| self.load(address, access, expr.ty)),
+            ExprKind::Current => {
+                self.targets.last().copied().map(|(address, access)| self.load(address, access, expr.ty))
+            }
             ExprKind::Fill { to, from, size, align } => {
                 self.fill(to, from.as_deref(), *size, *align);
                 None
@@ -115,7 +119,9 @@ impl Lowering<'_> {
             }
             ExprKind::Block(parts) => parts.iter().fold(None, |_, part| self.expr(part)),
             ExprKind::If { arms, otherwise } => self.choice(arms, otherwise.as_deref(), expr.ty),
-            ExprKind::Loop { condition, body, step } => self.repetition(condition.as_deref(), body, step.as_deref(), expr.ty),
+            ExprKind::Loop { condition, body, step } => {
+                self.repetition(condition.as_deref(), body, step.as_deref(), expr.ty)
+            }
             ExprKind::Break(value) => self.break_loop(value.as_deref()),
             ExprKind::Continue => self.continue_loop(),
             ExprKind::Return(value) => {
@@ -156,7 +162,11 @@ impl Lowering<'_> {
     fn resize(&mut self, value: Value, width: Width, signed: bool) -> Value {
         let from = self.builder.width(value);
         let extend = if signed { Op::SExt } else { Op::ZExt };
-        if from == width { value } else { self.builder.op(if from > width { Op::Trunc } else { extend }, width, &[value]) }
+        if from == width {
+            value
+        } else {
+            self.builder.op(if from > width { Op::Trunc } else { extend }, width, &[value])
+        }
     }
 
     fn local_address(&mut self, local: Local) -> Value {

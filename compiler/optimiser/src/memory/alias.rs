@@ -6,8 +6,8 @@
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use isakit_ir::{
-    Block, DataModel, Def, EffectData, EffectKind, Field, Function, FunctionId, GlobalId, Intrinsic, Linkage, Module, Slot,
-    Space, Symbol, Value,
+    Block, DataModel, Def, EffectData, EffectKind, Field, Function, FunctionId, GlobalId, Intrinsic, Linkage, Module,
+    Slot, Space, Symbol, Value,
 };
 use isakit_ops::{Op, mask};
 
@@ -67,7 +67,8 @@ impl MemoryFacts {
             for &id in order {
                 for callee in module.functions[id].callees() {
                     let (old, added) = (facts.footprints[id], facts.footprints[callee]);
-                    facts.footprints[id] = Footprint { reads: old.reads | added.reads, writes: old.writes | added.writes };
+                    facts.footprints[id] =
+                        Footprint { reads: old.reads | added.reads, writes: old.writes | added.writes };
                     changed |= facts.footprints[id] != old;
                 }
             }
@@ -202,7 +203,16 @@ impl<'a> Aliasing<'a> {
             None => self.shared,
         };
         let size = self.model.size_of(function.values[value].width);
-        Some(Location { object, base, offset, size, space: access.space, volatile: access.volatile, field: access.field, classes })
+        Some(Location {
+            object,
+            base,
+            offset,
+            size,
+            space: access.space,
+            volatile: access.volatile,
+            field: access.field,
+            classes,
+        })
     }
 
     pub fn has_escaped(&self, slot: Slot) -> bool {
@@ -226,7 +236,8 @@ impl<'a> Aliasing<'a> {
     /// All that some blocks may write. If that is too many locations to search, it is given by class and by slot.
     pub fn written_in(&self, function: &Function, blocks: &[Block]) -> Vec<Touch> {
         let effects = blocks.iter().flat_map(|&block| &function.blocks[block].effects);
-        let mut touches: Vec<Touch> = effects.filter_map(|&effect| self.writes(function, &function.effects[effect])).collect();
+        let mut touches: Vec<Touch> =
+            effects.filter_map(|&effect| self.writes(function, &function.effects[effect])).collect();
         if touches.len() > super::MAX_TRACKED {
             let mut all = 0;
             let mut slots = EntitySet::new();
@@ -250,7 +261,8 @@ impl<'a> Aliasing<'a> {
             Touch::Classes(classes) => return classes & b.classes != 0,
             Touch::Location(location) => location,
         };
-        let starts_within = |a: &Location, b: &Location| a.offset.wrapping_sub(b.offset) & mask(self.model.pointer) < b.size.into();
+        let starts_within =
+            |a: &Location, b: &Location| a.offset.wrapping_sub(b.offset) & mask(self.model.pointer) < b.size.into();
         match (a.object, b.object, a.field, b.field) {
             // On a machine with one memory, code and data may be the same.
             _ if a.space != b.space => a.classes & b.classes != 0,

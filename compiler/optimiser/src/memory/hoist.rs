@@ -16,8 +16,18 @@ pub(crate) fn hoist_loads(function: &mut Function, context: &Context) -> bool {
     if headers.is_empty() {
         return false;
     }
-    let finder = Finder { function, context, cfg: &cfg, aliasing: Aliasing::new(function, context), earliest: earliest_blocks(function, &cfg) };
-    let moves: Vec<_> = headers.into_iter().map(|header| (header, finder.invariant_loads(header))).filter(|found| !found.1.is_empty()).collect();
+    let finder = Finder {
+        function,
+        context,
+        cfg: &cfg,
+        aliasing: Aliasing::new(function, context),
+        earliest: earliest_blocks(function, &cfg),
+    };
+    let moves: Vec<_> = headers
+        .into_iter()
+        .map(|header| (header, finder.invariant_loads(header)))
+        .filter(|found| !found.1.is_empty())
+        .collect();
     for (header, loads) in &moves {
         for &block in cfg.loop_blocks(*header) {
             function.blocks[block].effects.retain(|effect| loads.binary_search(effect).is_err());
@@ -83,7 +93,11 @@ fn add_preheader(function: &mut Function, cfg: &Cfg, header: Block) -> Block {
     let preheader = function.add_block(&widths);
     function.blocks[preheader].terminator = Terminator::Jump(Edge::new(header, &function.blocks[preheader].params));
     for &from in cfg.predecessors(header).iter().filter(|&&from| !cfg.loop_contains(header, from)) {
-        function.blocks[from].terminator.edges_mut().filter(|edge| edge.block == header).for_each(|edge| edge.block = preheader);
+        function.blocks[from]
+            .terminator
+            .edges_mut()
+            .filter(|edge| edge.block == header)
+            .for_each(|edge| edge.block = preheader);
     }
     preheader
 }

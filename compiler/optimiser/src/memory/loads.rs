@@ -24,9 +24,9 @@ pub(crate) fn forward_loads(function: &mut Function, context: &Context, replacem
         effects.retain(|&effect| {
             let data = &function.effects[effect];
             let (is_load, written) = (matches!(data.kind, EffectKind::Load(_)), aliasing.writes(function, data));
-            let location = aliasing.location(function, data).filter(|location| !location.volatile);
+            let mut location = aliasing.location(function, data).filter(|location| !location.volatile);
             // Seeing through the replacements so far lets a chain of pointers be followed in one run.
-            let location = location.map(|location| Location { base: replacements.resolve(location.base), ..location });
+            location.iter_mut().for_each(|location| location.base = replacements.resolve(location.base));
             let moved = location.zip(data.memory_access().map(|(_, _, value)| replacements.resolve(value)));
             if let Some((location, value)) = moved {
                 let held = known.iter().find(|entry| entry.0.is_same(&location)).map(|entry| entry.1);
@@ -50,7 +50,13 @@ pub(crate) fn forward_loads(function: &mut Function, context: &Context, replacem
     changed
 }
 
-fn known_on_entry(function: &Function, cfg: &Cfg, aliasing: &Aliasing, at_end: &SecondaryMap<Block, Known>, block: Block) -> Known {
+fn known_on_entry(
+    function: &Function,
+    cfg: &Cfg,
+    aliasing: &Aliasing,
+    at_end: &SecondaryMap<Block, Known>,
+    block: Block,
+) -> Known {
     let from_outside = cfg.predecessors(block).iter().filter(|&&from| !cfg.loop_contains(block, from));
     let mut known = intersection(from_outside.map(|&from| &at_end[from]), |a, b| a.0.is_same(&b.0) && a.1 == b.1);
     if cfg.is_loop_header(block) && !known.is_empty() {
@@ -82,9 +88,12 @@ fn first_value(global: &Global, model: DataModel, offset: u64, width: Width) -> 
     for index in 0..model.size_of(width) {
         let at = offset + index;
         let started = &global.initial[..global.initial.partition_point(|initial| initial.offset <= at)];
-        let Some(initial) = started.last().filter(|initial| at < initial.offset + model.size_of(initial.width)) else { continue };
+        let Some(initial) = started.last().filter(|initial| at < initial.offset + model.size_of(initial.width)) else {
+            continue;
+        };
         if initial.address.is_some() {
-            return ((initial.offset, initial.width) == (offset, width)).then_some((initial.bits & mask(width), initial.address));
+            return ((initial.offset, initial.width) == (offset, width))
+                .then_some((initial.bits & mask(width), initial.address));
         }
         let unit = initial.bits >> model.unit_shift(initial.width, at - initial.offset) & mask(model.unit);
         bits |= unit << model.unit_shift(width, index);

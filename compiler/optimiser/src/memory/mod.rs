@@ -22,7 +22,10 @@ fn track<T>(list: &mut Vec<T>, entry: T) {
 }
 
 /// What all the lists hold. With no lists, nothing.
-fn intersection<'a, T: Clone + 'a>(mut lists: impl Iterator<Item = &'a Vec<T>>, agree: impl Fn(&T, &T) -> bool) -> Vec<T> {
+fn intersection<'a, T: Clone + 'a>(
+    mut lists: impl Iterator<Item = &'a Vec<T>>,
+    agree: impl Fn(&T, &T) -> bool,
+) -> Vec<T> {
     let mut common = lists.next().cloned().unwrap_or_default();
     for list in lists {
         common.retain(|entry| list.iter().any(|other| agree(entry, other)));

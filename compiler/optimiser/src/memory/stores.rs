@@ -11,7 +11,9 @@ pub(crate) fn remove_dead_stores(function: &mut Function, context: &Context) -> 
     let (cfg, aliasing) = (Cfg::new(function), Aliasing::new(function, context));
     let mut loaded = EntitySet::<Slot>::new();
     for effect in function.placed_effects() {
-        if let Some(Touch::Location(Location { object: Some(Object::Slot(slot)), .. })) = aliasing.reads(function, effect) {
+        if let Some(Touch::Location(Location { object: Some(Object::Slot(slot)), .. })) =
+            aliasing.reads(function, effect)
+        {
             loaded.insert(slot);
         }
     }

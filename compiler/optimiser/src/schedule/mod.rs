@@ -42,5 +42,8 @@ pub(crate) fn runs_every_trip(cfg: &Cfg, header: Block, block: Block) -> bool {
 
 /// Whether a value needs no register of its own: a constant or an address, or a sum of these.
 fn is_fixed(function: &Function, value: Value) -> bool {
-    matches!(function.values[function.base_and_offset(value).0].def, Def::Const(_) | Def::Address(_) | Def::SlotAddress(_))
+    matches!(
+        function.values[function.base_and_offset(value).0].def,
+        Def::Const(_) | Def::Address(_) | Def::SlotAddress(_)
+    )
 }

@@ -14,7 +14,9 @@ pub(super) fn order(function: &Function, cfg: &Cfg, placement: &Placement) -> Se
             operations[block].push(value);
         }
     }
-    let uses_in = |block: Block| function.uses(block).chain(operations[block].iter().flat_map(|&value| function.operands(value)).copied());
+    let uses_in = |block: Block| {
+        function.uses(block).chain(operations[block].iter().flat_map(|&value| function.operands(value)).copied())
+    };
     let mut last_block = SecondaryMap::with_capacity(function.values.len());
     for &block in &cfg.order {
         uses_in(block).for_each(|value| last_block[value] = Some(block));
@@ -77,7 +79,8 @@ impl Orderer<'_> {
         // can have one register, and the condition comes last, next to its branch.
         let conditions = data.terminator.operands();
         let compared = conditions.iter().flat_map(|&condition| function.operands(condition));
-        let for_later = operations.iter().filter(|&&value| self.last_block[value] != Some(block) && !conditions.contains(&value));
+        let for_later =
+            operations.iter().filter(|&&value| self.last_block[value] != Some(block) && !conditions.contains(&value));
         let roots = for_later.chain(data.terminator.edges().flat_map(|edge| &edge.args)).chain(compared).copied();
         let (counters, others): (Vec<Value>, Vec<Value>) = roots.partition(|&value| self.is_counter_step(value));
         others.iter().chain(&counters).chain(conditions).for_each(|&value| self.demand(value));
@@ -90,7 +93,8 @@ impl Orderer<'_> {
     }
 
     fn is_available(&self, value: Value) -> bool {
-        let is_made_here = self.placement.blocks[value] == Some(self.block) && matches!(self.function.values[value].def, Def::Op(..) | Def::Result(_));
+        let is_made_here = self.placement.blocks[value] == Some(self.block)
+            && matches!(self.function.values[value].def, Def::Op(..) | Def::Result(_));
         !is_made_here || self.done.contains(value)
     }
 
@@ -102,7 +106,12 @@ impl Orderer<'_> {
 
     /// Working out the costliest first leaves the fewest results waiting (Sethi and Ullman).
     fn costliest_missing(&self, values: &[Value]) -> Option<Value> {
-        values.iter().rev().copied().filter(|&value| !self.is_available(value)).max_by_key(|&value| self.placement.costs[value])
+        values
+            .iter()
+            .rev()
+            .copied()
+            .filter(|&value| !self.is_available(value))
+            .max_by_key(|&value| self.placement.costs[value])
     }
 
     /// Places a value, after whatever it needs, depth first.
@@ -140,7 +149,8 @@ impl Orderer<'_> {
         while let Some(value) = self.candidates.pop() {
             let operands = function.operands(value);
             let is_last_use = |&operand: &Value| {
-                self.uses_left[operand] as usize == operands.iter().filter(|&&other| other == operand).count() && self.dies_here(operand)
+                self.uses_left[operand] as usize == operands.iter().filter(|&&other| other == operand).count()
+                    && self.dies_here(operand)
             };
             if !self.done.contains(value)
                 && function.values[value].width > 1
@@ -154,7 +164,10 @@ impl Orderer<'_> {
 
     /// Whether a value's register is free after its last use in this block. One from outside a loop lives round it.
     fn dies_here(&self, value: Value) -> bool {
-        let made_in_loop = |header| self.placement.blocks[value].is_some_and(|block| self.cfg.loop_contains(header, block));
-        self.last_block[value] == Some(self.block) && !is_fixed(self.function, value) && self.cfg.loop_header(self.block).is_none_or(made_in_loop)
+        let made_in_loop =
+            |header| self.placement.blocks[value].is_some_and(|block| self.cfg.loop_contains(header, block));
+        self.last_block[value] == Some(self.block)
+            && !is_fixed(self.function, value)
+            && self.cfg.loop_header(self.block).is_none_or(made_in_loop)
     }
 }

@@ -20,7 +20,9 @@ pub(super) struct Placement {
 pub(super) fn place(function: &Function, cfg: &Cfg, hoist: bool) -> Placement {
     let mut placer = Placer::new(function, cfg);
     let mut latest = SecondaryMap::<Value, Option<Block>>::with_capacity(function.values.len());
-    let note_use = |latest: &mut Option<Block>, block| *latest = Some(latest.map_or(block, |other| cfg.common_dominator(other, block)));
+    let note_use = |latest: &mut Option<Block>, block| {
+        *latest = Some(latest.map_or(block, |other| cfg.common_dominator(other, block)))
+    };
     for &block in &cfg.order {
         function.uses(block).for_each(|value| note_use(&mut latest[value], block));
     }
@@ -54,12 +56,19 @@ impl<'a> Placer<'a> {
         for (value, data) in &function.values {
             if let Def::Op(op, _) = data.def {
                 let is_slow = op.is_division() || matches!(op, Op::Mul | Op::UMulHigh | Op::SMulHigh);
-                let below = function.operands(value).iter().filter(|&&operand| uses[operand] == 1).map(|&operand| costs[operand]);
+                let below = function
+                    .operands(value)
+                    .iter()
+                    .filter(|&&operand| uses[operand] == 1)
+                    .map(|&operand| costs[operand]);
                 costs[value] = below.sum::<u32>() + if is_slow { MULTIPLY_COST } else { 1 };
             }
         }
         let mut address_uses = SecondaryMap::new();
-        function.placed_effects().filter_map(|effect| effect.memory_access()).for_each(|(_, address, _)| address_uses[address] += 1);
+        function
+            .placed_effects()
+            .filter_map(|effect| effect.memory_access())
+            .for_each(|(_, address, _)| address_uses[address] += 1);
         let mut loop_has_call = SecondaryMap::new();
         for &header in cfg.order.iter().filter(|&&block| cfg.is_loop_header(block)) {
             loop_has_call[header] = has_call(function, cfg.loop_blocks(header));
@@ -75,7 +84,8 @@ impl<'a> Placer<'a> {
             return latest;
         }
         let block = self.out_of_loops(value, earliest, latest);
-        let consumed = function.operands(value).iter().filter(|&&operand| self.uses[operand] == 1 && !is_fixed(function, operand));
+        let consumed =
+            function.operands(value).iter().filter(|&&operand| self.uses[operand] == 1 && !is_fixed(function, operand));
         if consumed.count() >= 2 { self.above_joins(earliest, block) } else { block }
     }
 
@@ -86,7 +96,8 @@ impl<'a> Placer<'a> {
             && let Some(before) = cfg.idom(header)
         {
             // A cheap value is not worth a register across a call, nor round a loop that may not need it.
-            if self.costs[value] <= RELOAD_COST && (self.loop_has_call[header] || !runs_every_trip(cfg, header, block)) {
+            if self.costs[value] <= RELOAD_COST && (self.loop_has_call[header] || !runs_every_trip(cfg, header, block))
+            {
                 break;
             }
             block = before;

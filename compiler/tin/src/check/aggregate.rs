@@ -39,7 +39,12 @@ impl<'a> Checker<'a> {
     }
 
     /// The value that `write` leaves in fresh storage.
-    pub(super) fn in_temporary(&mut self, ty: Type, span: Span, write: impl FnOnce(&mut Self, Place) -> Checked<Expr>) -> Checked<Typed> {
+    pub(super) fn in_temporary(
+        &mut self,
+        ty: Type,
+        span: Span,
+        write: impl FnOnce(&mut Self, Place) -> Checked<Expr>,
+    ) -> Checked<Typed> {
         let (_, place) = self.allocate(None, ty, span)?;
         let address = place.at.address.clone();
         Ok(Typed { expr: Expr::sequence(vec![write(self, place)?, address], span), ty })
@@ -101,14 +106,16 @@ impl<'a> Checker<'a> {
         let mut outcome = Ok(());
         match (&value.kind, place.ty) {
             (Syntax::Array(elements), Type::Array(element, length)) => {
-                let (element, size) = self.element_layout(self.types.get(element), length, elements.len(), contents, span)?;
+                let (element, size) =
+                    self.element_layout(self.types.get(element), length, elements.len(), contents, span)?;
                 for (value, index) in elements.iter().zip(0..) {
                     let part = place.clone().part(index * size, element, None);
                     outcome = self.deeper(span, |this| this.flatten(part, value, contents)).and(outcome);
                 }
             }
             (Syntax::String(bytes), Type::Array(element, length)) => {
-                let (element, size) = self.element_layout(self.types.get(element), length, bytes.len(), contents, span)?;
+                let (element, size) =
+                    self.element_layout(self.types.get(element), length, bytes.len(), contents, span)?;
                 for (&byte, index) in bytes.iter().zip(0..) {
                     let value = self.coerce(self.literal(byte.into(), span), element)?;
                     contents.parts.push((place.clone().part(index * size, element, None), value));
@@ -120,7 +127,9 @@ impl<'a> Checker<'a> {
                 contents.has_gaps |= fields.len() < record.fields.len();
                 for (name, value) in fields {
                     let part = self.member(place.clone(), &record, *name);
-                    outcome = part.and_then(|part| self.deeper(span, |this| this.flatten(part, value, contents))).and(outcome);
+                    outcome = part
+                        .and_then(|part| self.deeper(span, |this| this.flatten(part, value, contents)))
+                        .and(outcome);
                 }
             }
             (_, Type::Error) => return Err(Reported),
@@ -130,7 +139,14 @@ impl<'a> Checker<'a> {
     }
 
     /// An element's type and size, if `given` elements fit in the array.
-    fn element_layout(&mut self, element: Type, length: u64, given: usize, contents: &mut Contents, span: Span) -> Checked<(Type, u64)> {
+    fn element_layout(
+        &mut self,
+        element: Type,
+        length: u64,
+        given: usize,
+        contents: &mut Contents,
+        span: Span,
+    ) -> Checked<(Type, u64)> {
         if given as u64 > length {
             return self.fail(span, format!("there are {given} elements here, but the array holds {length}"));
         }

@@ -36,14 +36,17 @@ pub(super) fn built_in_names<'n>() -> impl Iterator<Item = &'n str> {
 
 impl<'a> Checker<'a> {
     pub(super) fn call(&mut self, name: ast::Name, args: &'a [ast::Expr<'a>], span: Span) -> Checked<Typed> {
-        let built_in = BUILT_INS.iter().find(|entry| entry.0 == name.text).filter(|_| self.items.find(name.text).is_none());
+        let built_in =
+            BUILT_INS.iter().find(|entry| entry.0 == name.text).filter(|_| self.items.find(name.text).is_none());
         if let Some(&(_, count, built_in)) = built_in {
             let args: Vec<Typed> = args.iter().map(|arg| self.value(arg)).collect();
             self.require_count(name, count, args.len(), span)?;
             return self.built_in(built_in, args, span);
         }
         let signature = match self.lookup("function", name) {
-            Ok(Meaning::Function(signature)) => self.require_count(name, signature.params.len(), args.len(), span).map(|()| signature),
+            Ok(Meaning::Function(signature)) => {
+                self.require_count(name, signature.params.len(), args.len(), span).map(|()| signature)
+            }
             Ok(_) => self.fail(name.span, format!("`{}` is not a function", name.text)),
             Err(reported) => Err(reported),
         };
@@ -55,7 +58,11 @@ impl<'a> Checker<'a> {
 
     fn require_count(&mut self, name: ast::Name, count: usize, given: usize, span: Span) -> Checked<()> {
         let plural = if count == 1 { "" } else { "s" };
-        if count == given { Ok(()) } else { self.fail(span, format!("`{}` takes {count} argument{plural}, not {given}", name.text)) }
+        if count == given {
+            Ok(())
+        } else {
+            self.fail(span, format!("`{}` takes {count} argument{plural}, not {given}", name.text))
+        }
     }
 
     fn call_function(&mut self, signature: &Signature, args: &'a [ast::Expr<'a>], span: Span) -> Checked<Typed> {
@@ -113,7 +120,9 @@ impl<'a> Checker<'a> {
         let number = |expr: Expr| ExprKind::Intrinsic(Intrinsic::Print { signed: expr.ty.is_signed() }, vec![expr]);
         let kind = match value.ty {
             Type::Bool => number(value.expr.convert(hir::Type::unsigned(8))),
-            Type::Pointer { to, .. } if self.types.get(to) == Type::BYTE => ExprKind::Call(self.text_printer(span), vec![value.expr]),
+            Type::Pointer { to, .. } if self.types.get(to) == Type::BYTE => {
+                ExprKind::Call(self.text_printer(span), vec![value.expr])
+            }
             ty if ty.is_integer() => number(self.concrete(value).expr),
             _ => return self.mismatch(&value, "an integer, a `bool` or a string"),
         };
@@ -131,7 +140,8 @@ impl<'a> Checker<'a> {
         let local = function.locals.push(LocalData { size, align, variable: Some("text".into()) });
         let variable = || self.local_place(local, Type::Null, span).at;
         let character = || Place::new(variable().load(pointer, span), Type::BYTE).at.load(byte, span);
-        let put = |character| Expr::new(ExprKind::Intrinsic(Intrinsic::PutChar, vec![character]), hir::Type::Void, span);
+        let put =
+            |character| Expr::new(ExprKind::Intrinsic(Intrinsic::PutChar, vec![character]), hir::Type::Void, span);
         let next = variable().load(pointer, span).with_constant(Operator::Add, model.size_of(8).into());
         let each = ExprKind::Loop {
             condition: Some(character().with_constant(Operator::NotEqual, 0).into()),

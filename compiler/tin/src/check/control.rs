@@ -21,7 +21,11 @@ impl<'a> Checker<'a> {
         let (mut ty, mut finishes) = (Type::Void, true);
         self.scoped(|this| {
             for (index, statement) in statements.iter().enumerate() {
-                let part = if wanted && index + 1 == statements.len() { this.value(statement) } else { this.statement(statement) };
+                let part = if wanted && index + 1 == statements.len() {
+                    this.value(statement)
+                } else {
+                    this.statement(statement)
+                };
                 finishes &= ty != Type::Never;
                 ty = part.ty;
                 parts.push(part.expr);
@@ -30,9 +34,16 @@ impl<'a> Checker<'a> {
         self.typed(ExprKind::Block(parts), if !finishes && ty == Type::Void { Type::Never } else { ty }, span)
     }
 
-    pub(super) fn choice(&mut self, arms: &'a [(ast::Expr<'a>, ast::Expr<'a>)], otherwise: Option<Syntax<'a>>, wanted: bool, span: Span) -> Checked<Typed> {
+    pub(super) fn choice(
+        &mut self,
+        arms: &'a [(ast::Expr<'a>, ast::Expr<'a>)],
+        otherwise: Option<Syntax<'a>>,
+        wanted: bool,
+        span: Span,
+    ) -> Checked<Typed> {
         let wanted = wanted && otherwise.is_some();
-        let body = |this: &mut Self, body| this.scoped(|this| if wanted { this.value(body) } else { this.statement(body) });
+        let body =
+            |this: &mut Self, body| this.scoped(|this| if wanted { this.value(body) } else { this.statement(body) });
         let (mut conditions, mut bodies) = (Vec::new(), Vec::new());
         for arm in arms {
             conditions.push(self.value_as(&arm.0, Type::Bool));
@@ -44,7 +55,11 @@ impl<'a> Checker<'a> {
         let finish = |body| if ty == Type::Void { Ok(self.concrete(body).expr) } else { self.coerce(body, ty) };
         let mut bodies: Vec<Expr> = bodies.into_iter().map(finish).collect::<Checked<_>>()?;
         let last = bodies.pop().filter(|_| otherwise.is_some());
-        let arms = conditions.into_iter().zip(bodies).map(|(condition, body)| Ok((condition?, body))).collect::<Checked<_>>()?;
+        let arms = conditions
+            .into_iter()
+            .zip(bodies)
+            .map(|(condition, body)| Ok((condition?, body)))
+            .collect::<Checked<_>>()?;
         Ok(self.typed(ExprKind::If { arms, otherwise: last.map(Box::new) }, ty, span))
     }
 
@@ -57,7 +72,13 @@ impl<'a> Checker<'a> {
         })
     }
 
-    pub(super) fn repetition(&mut self, condition: Option<Syntax<'a>>, body: Syntax<'a>, step: Option<Syntax<'a>>, span: Span) -> Checked<Typed> {
+    pub(super) fn repetition(
+        &mut self,
+        condition: Option<Syntax<'a>>,
+        body: Syntax<'a>,
+        step: Option<Syntax<'a>>,
+        span: Span,
+    ) -> Checked<Typed> {
         let condition = condition.filter(|condition| !matches!(condition.kind, ast::ExprKind::Bool(true)));
         let result = if condition.is_some() { Type::Void } else { Type::Never };
         let condition = condition.map(|condition| self.value_as(condition, Type::Bool).map(Box::new));
@@ -85,7 +106,11 @@ impl<'a> Checker<'a> {
     }
 
     fn innermost_loop(&mut self, keyword: &str, span: Span) -> Checked<usize> {
-        self.body.loops.len().checked_sub(1).map_or_else(|| self.fail(span, format!("`{keyword}` is outside any loop")), Ok)
+        self.body
+            .loops
+            .len()
+            .checked_sub(1)
+            .map_or_else(|| self.fail(span, format!("`{keyword}` is outside any loop")), Ok)
     }
 
     pub(super) fn return_value(&mut self, value: Option<Syntax<'a>>, span: Span) -> Checked<Typed> {

@@ -24,7 +24,10 @@ impl<'a> Checker<'a> {
             }
             _ if self.converts(from, to) => Ok(value.expr.convert(lowered)),
             _ => {
-                let error = Diagnostic::at(value_span(&value.expr), format!("expected {}, found {}", self.describe(to), self.describe(from)));
+                let error = Diagnostic::at(
+                    value_span(&value.expr),
+                    format!("expected {}, found {}", self.describe(to), self.describe(from)),
+                );
                 Err(self.report(match (from, to) {
                     (Type::Int(_) | Type::Bool, Type::Int(_)) | (Type::Pointer { .. }, Type::Pointer { .. }) => {
                         error.help(format!("convert it with `as {}`", self.spell(to, 0)))
@@ -84,7 +87,8 @@ impl<'a> Checker<'a> {
                 let (value, range) = (*bits as i128, int.range());
                 *bits &= isakit_ops::mask(int.width);
                 if !range.contains(&value) {
-                    let error = Diagnostic::at(expr.span, format!("{value} does not fit in {}", self.describe(Type::Int(int))));
+                    let error =
+                        Diagnostic::at(expr.span, format!("{value} does not fit in {}", self.describe(Type::Int(int))));
                     self.report(error.help(format!("its values here are {} to {}", range.start(), range.end())));
                 }
             }
@@ -92,13 +96,21 @@ impl<'a> Checker<'a> {
             ExprKind::Binary(_, left, right) => [left, right].into_iter().for_each(|operand| self.settle(operand, int)),
             ExprKind::Block(parts) => parts.last_mut().into_iter().for_each(|last| self.settle(last, int)),
             ExprKind::If { arms, otherwise } => {
-                arms.iter_mut().map(|arm| &mut arm.1).chain(otherwise.as_deref_mut()).for_each(|body| self.settle(body, int));
+                arms.iter_mut()
+                    .map(|arm| &mut arm.1)
+                    .chain(otherwise.as_deref_mut())
+                    .for_each(|body| self.settle(body, int));
             }
             _ => {}
         }
     }
 
-    pub(super) fn cast_expression(&mut self, operand: &'a ast::Expr<'a>, ty: &'a ast::Type<'a>, span: Span) -> Checked<Typed> {
+    pub(super) fn cast_expression(
+        &mut self,
+        operand: &'a ast::Expr<'a>,
+        ty: &'a ast::Type<'a>,
+        span: Span,
+    ) -> Checked<Typed> {
         let value = self.value(operand);
         let ty = self.resolve_type(ty)?;
         Ok(Typed { expr: Expr { span, ..self.cast(value, ty)? }, ty })
@@ -113,12 +125,16 @@ impl<'a> Checker<'a> {
                 None if to.is_integer() => self.coerce(value, to),
                 None => Ok(self.concrete(value).expr.convert(lowered)),
             },
-            (from, Type::Bool) if from.is_integer() => Ok(self.concrete(value).expr.with_constant(Operator::NotEqual, 0)),
+            (from, Type::Bool) if from.is_integer() => {
+                Ok(self.concrete(value).expr.with_constant(Operator::NotEqual, 0))
+            }
             (Type::Bool, Type::Int(_) | Type::Bool)
             | (Type::Int(_) | Type::Open(_) | Type::Null | Type::Pointer { .. }, Type::Int(_) | Type::Pointer { .. })
             | (Type::Array(..), Type::Pointer { .. }) => Ok(value.expr.convert(lowered)),
             (from, to) if from == to => Ok(value.expr),
-            (from, to) => self.fail(value.expr.span, format!("cannot cast {} to {}", self.describe(from), self.describe(to))),
+            (from, to) => {
+                self.fail(value.expr.span, format!("cannot cast {} to {}", self.describe(from), self.describe(to)))
+            }
         }
     }
 

@@ -60,7 +60,9 @@ impl<'a> Checker<'a> {
             Syntax::Discard(inner) => Ok(self.statement(inner)),
             Syntax::Block(statements) => Ok(self.block(statements, wanted, span)),
             Syntax::If { arms, otherwise } => self.choice(arms, otherwise.as_deref(), wanted, span),
-            Syntax::Loop { condition, body, step } => self.repetition(condition.as_deref(), body, step.as_deref(), span),
+            Syntax::Loop { condition, body, step } => {
+                self.repetition(condition.as_deref(), body, step.as_deref(), span)
+            }
             Syntax::Break(value) => self.break_loop(value.as_deref(), span),
             Syntax::Continue => self.continue_loop(span),
             Syntax::Return(value) => self.return_value(value.as_deref(), span),
@@ -80,7 +82,9 @@ impl<'a> Checker<'a> {
     pub(super) fn require_constant(&mut self, expr: &Expr) -> Checked<isakit_hir::Constant> {
         expr.evaluate().ok_or_else(|| {
             let error = Diagnostic::at(expr.span, "this is not a constant");
-            self.report(error.help("a constant is made of literals, other constants, operators and addresses of globals"))
+            self.report(
+                error.help("a constant is made of literals, other constants, operators and addresses of globals"),
+            )
         })
     }
 
@@ -88,7 +92,9 @@ impl<'a> Checker<'a> {
     pub(super) fn fold(&mut self, expr: Expr, ty: Type) -> Checked<Typed> {
         let constant = self.require_constant(&expr)?;
         let expr = match constant.address {
-            Some(symbol) => Expr { kind: ExprKind::Address(symbol), ..expr }.with_constant(Operator::Add, constant.bits),
+            Some(symbol) => {
+                Expr { kind: ExprKind::Address(symbol), ..expr }.with_constant(Operator::Add, constant.bits)
+            }
             None => Expr { kind: ExprKind::Const(constant.bits), ..expr },
         };
         Ok(Typed { expr, ty })
@@ -105,10 +111,18 @@ impl<'a> Checker<'a> {
         let name = format!("string.{}", self.strings.len());
         let id = *self.strings.entry(bytes).or_insert_with(|| {
             let (size, align, width) = (model.size_of(8), model.align_of(8), 8u32.next_multiple_of(model.unit));
-            let scalar = |(&byte, index): (&u8, u64)| Initial { offset: index * size, width, bits: byte.into(), address: None };
+            let scalar =
+                |(&byte, index): (&u8, u64)| Initial { offset: index * size, width, bits: byte.into(), address: None };
             let initial = bytes.iter().zip(0..).map(scalar).collect();
             let size = (bytes.len() as u64 + 1) * size;
-            self.program.globals.push(Global { name, linkage: Linkage::Internal, size, align, read_only: true, initial })
+            self.program.globals.push(Global {
+                name,
+                linkage: Linkage::Internal,
+                size,
+                align,
+                read_only: true,
+                initial,
+            })
         });
         let ty = self.types.pointer(Type::BYTE, false);
         self.typed(ExprKind::Address(Symbol::Global(id)), ty, span)

@@ -52,7 +52,12 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn check_body(&mut self, function: &'a ast::Function<'a>, signature: &Signature, inference: Inference) -> Inference {
+    fn check_body(
+        &mut self,
+        function: &'a ast::Function<'a>,
+        signature: &Signature,
+        inference: Inference,
+    ) -> Inference {
         self.body = Body { result: Some(signature.result), inference, ..Body::default() };
         let mut params = Vec::new();
         if signature.result.is_aggregate() {
@@ -62,7 +67,10 @@ impl<'a> Checker<'a> {
         for ((name, _), &ty) in function.params.iter().zip(&signature.params) {
             let (local, lowered) = self.parameter(Some(name.text), ty);
             params.push((local, lowered));
-            self.bind(name.text, Ok(if ty.is_aggregate() { Meaning::Indirect(local, ty) } else { Meaning::Local(local, ty) }));
+            self.bind(
+                name.text,
+                Ok(if ty.is_aggregate() { Meaning::Indirect(local, ty) } else { Meaning::Local(local, ty) }),
+            );
         }
         let body = function.body.as_ref().and_then(|body| self.whole_body(body, signature.result).ok());
         let Body { locals, inference, .. } = std::mem::take(&mut self.body);
@@ -121,13 +129,27 @@ impl<'a> Checker<'a> {
         Err(self.report(error))
     }
 
-    pub(super) fn declare(&mut self, name: ast::Name<'a>, variable: &'a ast::Variable<'a>, span: Span) -> Checked<Typed> {
-        let declared = if variable.constant { self.local_constant(name, variable, span) } else { self.local_variable(name, variable, span) };
+    pub(super) fn declare(
+        &mut self,
+        name: ast::Name<'a>,
+        variable: &'a ast::Variable<'a>,
+        span: Span,
+    ) -> Checked<Typed> {
+        let declared = if variable.constant {
+            self.local_constant(name, variable, span)
+        } else {
+            self.local_variable(name, variable, span)
+        };
         self.bind(name.text, declared.as_ref().map(|(meaning, _)| meaning.clone()).map_err(|_| Reported));
         declared.map(|(_, start)| Typed::void(start))
     }
 
-    fn local_constant(&mut self, name: ast::Name, variable: &'a ast::Variable<'a>, span: Span) -> Checked<(Meaning<'a>, Expr)> {
+    fn local_constant(
+        &mut self,
+        name: ast::Name,
+        variable: &'a ast::Variable<'a>,
+        span: Span,
+    ) -> Checked<(Meaning<'a>, Expr)> {
         let meaning = self.static_variable(name, Linkage::Internal, variable)?;
         if let Meaning::Global(id, ty) = meaning {
             self.program.globals[id].name += &format!(".{}", id.as_u32());
@@ -137,7 +159,12 @@ impl<'a> Checker<'a> {
     }
 
     /// The variable, and the code that gives it its first value.
-    fn local_variable(&mut self, name: ast::Name, variable: &'a ast::Variable<'a>, span: Span) -> Checked<(Meaning<'a>, Expr)> {
+    fn local_variable(
+        &mut self,
+        name: ast::Name,
+        variable: &'a ast::Variable<'a>,
+        span: Span,
+    ) -> Checked<(Meaning<'a>, Expr)> {
         let (ty, checked) = match (&variable.ty, &variable.value) {
             (Some(ty), _) => (self.resolve_type(ty)?, None),
             (None, Some(value)) => {

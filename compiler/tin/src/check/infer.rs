@@ -56,7 +56,8 @@ impl Inference {
         match (self.current(open), self.current(target)) {
             (Type::Open(unknown), Type::Int(int)) => self.states[unknown] = State::Decided(int),
             (Type::Open(a), Type::Open(b)) if a != b => {
-                if let (State::Undecided { fallback: wider }, State::Undecided { fallback }) = (self.states[a], &mut self.states[b])
+                if let (State::Undecided { fallback: wider }, State::Undecided { fallback }) =
+                    (self.states[a], &mut self.states[b])
                     && wider.width > fallback.width
                 {
                     *fallback = wider;
@@ -85,7 +86,8 @@ impl Checker<'_> {
         }
         let fallback = self.default_int(value);
         let inference = &mut self.body.inference;
-        let unknown = *inference.by_site.entry(site).or_insert_with(|| inference.states.push(State::Undecided { fallback }));
+        let unknown =
+            *inference.by_site.entry(site).or_insert_with(|| inference.states.push(State::Undecided { fallback }));
         inference.current(Type::Open(unknown))
     }
 

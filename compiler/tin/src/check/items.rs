@@ -68,7 +68,9 @@ impl<'a> Items<'a> {
 
 impl<'a> Checker<'a> {
     pub(super) fn check_items(&mut self, file: &'a ast::File<'a>) {
-        self.require_distinct(file.items.iter().filter(|item| !matches!(item.kind, ItemKind::Invalid)).map(|item| item.name));
+        self.require_distinct(
+            file.items.iter().filter(|item| !matches!(item.kind, ItemKind::Invalid)).map(|item| item.name),
+        );
         for item in &file.items {
             let id = self.items.list.push((item, State::Waiting));
             if matches!(item.kind, ItemKind::Struct(_) | ItemKind::Alias(_)) && BUILT_IN.contains(&item.name.text) {
@@ -77,7 +79,8 @@ impl<'a> Checker<'a> {
                 self.items.by_name.entry(item.name.text).or_insert(id);
             }
         }
-        let meanings: Vec<_> = self.items.list.keys().map(|id| self.meaning(id, self.items.syntax(id).name.span)).collect();
+        let meanings: Vec<_> =
+            self.items.list.keys().map(|id| self.meaning(id, self.items.syntax(id).name.span)).collect();
         for (item, meaning) in file.items.iter().zip(meanings) {
             match (&item.kind, meaning) {
                 (ItemKind::Function(function), Ok(Meaning::Function(signature))) => self.function(function, &signature),
@@ -92,7 +95,9 @@ impl<'a> Checker<'a> {
         let item = *item;
         match state {
             State::Resolved(meaning) => return meaning.clone(),
-            State::Resolving => return self.fail(used_at, format!("`{}` is defined in terms of itself", item.name.text)),
+            State::Resolving => {
+                return self.fail(used_at, format!("`{}` is defined in terms of itself", item.name.text));
+            }
             State::Waiting => *state = State::Resolving,
         }
         let user = std::mem::take(&mut self.body);
@@ -135,7 +140,12 @@ impl<'a> Checker<'a> {
 
     /// A global or a constant. A global's first value is left to [`Checker::initialise_global`], as it may hold the
     /// global's own address.
-    pub(super) fn static_variable(&mut self, name: ast::Name, linkage: Linkage, variable: &'a ast::Variable<'a>) -> Checked<Meaning<'a>> {
+    pub(super) fn static_variable(
+        &mut self,
+        name: ast::Name,
+        linkage: Linkage,
+        variable: &'a ast::Variable<'a>,
+    ) -> Checked<Meaning<'a>> {
         let ty = match (&variable.ty, &variable.value) {
             (Some(ty), _) => self.resolve_type(ty)?,
             (None, Some(value)) => {
@@ -152,7 +162,8 @@ impl<'a> Checker<'a> {
         let Layout { size, align } = self.layout(ty, variable.ty.as_ref().map_or(name.span, |ty| ty.span))?;
         // Nothing is known of where an import lies, such as a symbol that the linker defines.
         let align = if linkage == Linkage::Import { 1 } else { align };
-        let global = Global { name: name.text.into(), linkage, size, align, read_only: variable.constant, initial: Vec::new() };
+        let global =
+            Global { name: name.text.into(), linkage, size, align, read_only: variable.constant, initial: Vec::new() };
         Ok(Meaning::Global(self.program.globals.push(global), ty))
     }
 }

@@ -23,12 +23,24 @@ impl<'a> Checker<'a> {
         }
     }
 
-    pub(super) fn logical(&mut self, connective: Connective, left: &'a ast::Expr<'a>, right: &'a ast::Expr<'a>, span: Span) -> Checked<Typed> {
+    pub(super) fn logical(
+        &mut self,
+        connective: Connective,
+        left: &'a ast::Expr<'a>,
+        right: &'a ast::Expr<'a>,
+        span: Span,
+    ) -> Checked<Typed> {
         let [left, right] = [left, right].map(|side| self.value_as(side, Type::Bool));
         Ok(self.typed(ExprKind::Logical(connective, left?.into(), right?.into()), Type::Bool, span))
     }
 
-    pub(super) fn binary_expression(&mut self, operator: Operator, left: &'a ast::Expr<'a>, right: &'a ast::Expr<'a>, span: Span) -> Checked<Typed> {
+    pub(super) fn binary_expression(
+        &mut self,
+        operator: Operator,
+        left: &'a ast::Expr<'a>,
+        right: &'a ast::Expr<'a>,
+        span: Span,
+    ) -> Checked<Typed> {
         let (left, right) = (self.value(left), self.value(right));
         self.binary(operator, left, right, span)
     }
@@ -103,7 +115,14 @@ impl<'a> Checker<'a> {
     }
 
     /// An address moved by a number of elements.
-    pub(super) fn step(&mut self, operator: Operator, base: Expr, element: Type, count: Typed, span: Span) -> Checked<Expr> {
+    pub(super) fn step(
+        &mut self,
+        operator: Operator,
+        base: Expr,
+        element: Type,
+        count: Typed,
+        span: Span,
+    ) -> Checked<Expr> {
         let size = self.layout(element, span)?.size;
         let count = self.any_integer(count)?.convert(base.ty);
         let offset = if size == 1 { count } else { count.with_constant(Operator::Multiply, size.into()) };
@@ -144,7 +163,9 @@ fn exact(value: &Typed) -> Option<i128> {
 
 fn applies_to(operator: Operator, ty: Type) -> bool {
     match ty {
-        Type::Bool => matches!(operator, Operator::Equal | Operator::NotEqual | Operator::And | Operator::Or | Operator::Xor),
+        Type::Bool => {
+            matches!(operator, Operator::Equal | Operator::NotEqual | Operator::And | Operator::Or | Operator::Xor)
+        }
         Type::Null | Type::Pointer { .. } => operator.is_comparison(),
         _ => ty.is_integer(),
     }

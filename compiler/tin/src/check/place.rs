@@ -66,7 +66,9 @@ impl<'a> Checker<'a> {
     pub(super) fn read(&mut self, operand: Operand, span: Span) -> Typed {
         match operand {
             Operand::Value(value) => value,
-            Operand::Place(Place { at, ty, .. }) if ty.is_aggregate() => Typed { expr: Expr { span, ..at.address }, ty },
+            Operand::Place(Place { at, ty, .. }) if ty.is_aggregate() => {
+                Typed { expr: Expr { span, ..at.address }, ty }
+            }
             Operand::Place(Place { at, ty, .. }) => Typed { expr: at.load(self.lowered(ty), span), ty },
         }
     }
@@ -84,7 +86,13 @@ impl<'a> Checker<'a> {
         Ok(Expr::new(kind, hir::Type::Void, span))
     }
 
-    pub(super) fn assign(&mut self, operator: Option<Operator>, target: &'a ast::Expr<'a>, value: &'a ast::Expr<'a>, span: Span) -> Checked<Typed> {
+    pub(super) fn assign(
+        &mut self,
+        operator: Option<Operator>,
+        target: &'a ast::Expr<'a>,
+        value: &'a ast::Expr<'a>,
+        span: Span,
+    ) -> Checked<Typed> {
         let place = match self.operand(target) {
             Ok(Operand::Place(place)) if place.writable => Ok(place),
             Ok(Operand::Value(Typed { ty: Type::Error, .. })) | Err(_) => Err(super::Reported),
@@ -124,9 +132,15 @@ impl<'a> Checker<'a> {
                 let address = Expr::new(ExprKind::Address(Symbol::Global(id)), self.address_type(), span);
                 Place { writable: !self.program.globals[id].read_only, ..Place::new(address, ty) }
             }
-            Meaning::Constant(value) => return Ok(Operand::Value(Typed { expr: Expr { span, ..value.expr }, ..value })),
-            Meaning::Function(_) => return self.fail(span, format!("`{}` is a function, and can only be called", name.text)),
-            Meaning::Struct(_) | Meaning::Alias(_) => return self.fail(span, format!("`{}` is a type, not a value", name.text)),
+            Meaning::Constant(value) => {
+                return Ok(Operand::Value(Typed { expr: Expr { span, ..value.expr }, ..value }));
+            }
+            Meaning::Function(_) => {
+                return self.fail(span, format!("`{}` is a function, and can only be called", name.text));
+            }
+            Meaning::Struct(_) | Meaning::Alias(_) => {
+                return self.fail(span, format!("`{}` is a type, not a value", name.text));
+            }
         }))
     }
 

@@ -30,7 +30,10 @@ pub(super) enum Type {
     Open(Unknown),
     Int(Int),
     Null,
-    Pointer { to: TypeId, volatile: bool },
+    Pointer {
+        to: TypeId,
+        volatile: bool,
+    },
     Array(TypeId, u64),
     Struct(ItemId),
 }
@@ -114,7 +117,9 @@ impl<'a> Checker<'a> {
     pub(super) fn resolve_type(&mut self, ty: &'a ast::Type<'a>) -> Checked<Type> {
         self.deeper(ty.span, |this| match &ty.kind {
             ast::TypeKind::Named(text) => this.named_type(ast::Name { text, span: ty.span }),
-            ast::TypeKind::Pointer { to, volatile } => this.resolve_type(to).map(|to| this.types.pointer(to, *volatile)),
+            ast::TypeKind::Pointer { to, volatile } => {
+                this.resolve_type(to).map(|to| this.types.pointer(to, *volatile))
+            }
             ast::TypeKind::Array(element, length) => {
                 let (element, value) = (this.resolve_type(element), this.value(length));
                 let count = this.integer_constant(&value).map(u64::try_from);
@@ -183,7 +188,8 @@ impl<'a> Checker<'a> {
     pub(super) fn within_memory(&mut self, layout: Layout, span: Span) -> Checked<Layout> {
         let limit = mask(self.program.model.pointer).min(MAX_SIZE);
         if u128::from(layout.size) > limit {
-            return self.fail(span, format!("this is too large: an object on this machine has at most {limit} address units"));
+            return self
+                .fail(span, format!("this is too large: an object on this machine has at most {limit} address units"));
         }
         Ok(layout)
     }

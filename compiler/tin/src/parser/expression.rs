@@ -95,7 +95,9 @@ impl<'a> Parser<'_, 'a> {
     fn habit_from_c(&self) -> Option<Diagnostic> {
         let (first, second) = (self.peek(), self.ahead(1));
         match (first.text, second.text, self.ahead(2).text) {
-            ("->", ..) => Some(Diagnostic::at(first.span, "Tin has no `->` operator").help("`.` looks through a pointer")),
+            ("->", ..) => {
+                Some(Diagnostic::at(first.span, "Tin has no `->` operator").help("`.` looks through a pointer"))
+            }
             (sign @ "+", "+", ";" | ")") | (sign @ "-", "-", ";" | ")") => {
                 let error = Diagnostic::at(first.span.to(second.span), format!("Tin has no `{sign}{sign}` operator"));
                 Some(error.help(format!("write `{sign}= 1`")))

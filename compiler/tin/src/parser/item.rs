@@ -33,9 +33,16 @@ impl<'a> Parser<'_, 'a> {
             // In `fn main` and `int x` alike, the second word is what the rest of the file will use.
             let second = self.ahead(1);
             if second.kind == TokenKind::Name {
-                file.items.push(Item { name: Name { text: second.text, span: second.span }, linkage, kind: ItemKind::Invalid });
+                file.items.push(Item {
+                    name: Name { text: second.text, span: second.span },
+                    linkage,
+                    kind: ItemKind::Invalid,
+                });
             }
-            let error = Diagnostic::at(keyword.span, format!("expected one of `{}`, found {}", allowed.join("`, `"), self.found()));
+            let error = Diagnostic::at(
+                keyword.span,
+                format!("expected one of `{}`, found {}", allowed.join("`, `"), self.found()),
+            );
             return Err(self.fail(error.suggest(keyword.text, allowed.iter().copied())));
         }
         self.advance();

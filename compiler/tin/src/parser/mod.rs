@@ -71,7 +71,8 @@ impl<'t, 'a> Parser<'t, 'a> {
             return Ok(());
         }
         let before = self.previous();
-        let error = Diagnostic::at(Span { start: before.end, ..before }, format!("expected `;`, found {}", self.found()));
+        let error =
+            Diagnostic::at(Span { start: before.end, ..before }, format!("expected `;`, found {}", self.found()));
         Err(self.fail(error))
     }
 
@@ -121,7 +122,8 @@ impl<'t, 'a> Parser<'t, 'a> {
             height = height.max(variable.ty.as_ref().map_or(0, item::height));
         }
         if height > MAX_HEIGHT {
-            let error = Diagnostic::at(self.previous(), format!("this expression is more than {MAX_HEIGHT} operations deep"));
+            let error =
+                Diagnostic::at(self.previous(), format!("this expression is more than {MAX_HEIGHT} operations deep"));
             return Err(self.fail(error.help("split it, with variables for its parts")));
         }
         Ok(Expr { kind, span: start.to(self.previous()), height })

@@ -28,7 +28,8 @@ impl<'t, 'a> Parser<'t, 'a> {
     }
 
     fn between_statements(&self, open_braces: i32) -> bool {
-        let follows_statement = matches!(self.tokens[self.at - 1].text, ";" | "}") && !matches!(self.peek().text, "else" | ")");
+        let follows_statement =
+            matches!(self.tokens[self.at - 1].text, ";" | "}") && !matches!(self.peek().text, "else" | ")");
         let starts_statement = matches!(self.peek().text, "}" | "var" | "while" | "for" | "return");
         open_braces <= 0 && (follows_statement || starts_statement)
     }
@@ -67,7 +68,9 @@ impl<'t, 'a> Parser<'t, 'a> {
         let kind = match keyword.text {
             "if" => self.if_chain(body)?,
             "for" => self.for_loop(body)?,
-            "while" => ExprKind::Loop { condition: Some(self.condition()?.into()), body: self.body(body)?.into(), step: None },
+            "while" => {
+                ExprKind::Loop { condition: Some(self.condition()?.into()), body: self.body(body)?.into(), step: None }
+            }
             _ => ExprKind::Loop { condition: None, body: self.body(body)?.into(), step: None },
         };
         self.node(keyword.span, kind)
