@@ -1,5 +1,21 @@
 //! The assembler, linker and disassembler for any described machine.
+//!
+//! [`assemble`] and the compiler both make a [`Module`], which [`print`] turns back into text and [`write_object`]
+//! into a file. [`link`] lays modules out as an [`Executable`].
 
+mod disassemble;
+mod elf;
+mod executable;
+mod link;
 mod module;
+mod object_file;
+mod parse;
+mod print;
 
+pub use disassemble::disassemble;
+pub use executable::*;
+pub use link::link;
 pub use module::*;
+pub use object_file::{is_object, read_object, write_object};
+pub use parse::assemble;
+pub use print::print;

@@ -1,7 +1,9 @@
 //! Instructions and data before layout: what the parser and the compiler produce, and what an object holds.
 
 use cranelift_entity::{PrimaryMap, entity_impl};
-use isakit_spec::FormId;
+use isakit_ops::Op;
+use isakit_source::Span;
+use isakit_spec::{FormId, Formula, Machine, Memory};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct SymbolId(u32);
@@ -76,6 +78,12 @@ pub enum Item {
         file: u32,
         line: u32,
     },
+    /// Zeros up to this address.
+    Org(u64),
+    /// Gives a symbol a value. It takes no space, and holds whether or not its section is kept.
+    Define(SymbolId, Expr),
+    /// Where to point if what follows cannot be linked. Objects do not keep it.
+    Source(Span),
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -92,5 +100,88 @@ pub enum Expr {
     Const(i128),
     Symbol(SymbolId),
     /// An operator on 128-bit two's complement numbers.
-    Binary(isakit_ops::Op, Box<[Expr; 2]>),
+    Binary(Op, Box<[Expr; 2]>),
+}
+
+impl SectionKind {
+    pub fn memory(self, machine: &Machine) -> &Memory {
+        if self == SectionKind::Code { machine.code() } else { machine.data() }
+    }
+}
+
+impl Item {
+    /// How many units of `memory` the item takes, if that does not depend on layout.
+    pub(crate) fn fixed_size(&self, machine: &Machine, memory: &Memory) -> Option<u64> {
+        match self {
+            Item::Instruction { form, .. } => Some(machine.forms[*form].size.into()),
+            Item::Value { units, .. } => Some((*units).into()),
+            Item::Bytes(bytes) => Some(bytes.len().div_ceil(memory.unit_bytes()) as u64),
+            Item::Zeros(units) => Some(*units),
+            Item::Label(_) | Item::Line { .. } | Item::Define(..) | Item::Source(_) => Some(0),
+            Item::Choice(_) | Item::Align(_) | Item::Org(_) => None,
+        }
+    }
+
+    /// Visits each symbol that the item's bytes depend on.
+    pub(crate) fn each_reference(&self, visit: &mut impl FnMut(SymbolId)) {
+        match self {
+            Item::Instruction { operands, .. } => operands.iter().for_each(|operand| operand.each_symbol(visit)),
+            Item::Value { value, .. } => value.each_symbol(visit),
+            Item::Choice(sequences) => sequences.iter().flatten().for_each(|item| item.each_reference(visit)),
+            _ => {}
+        }
+    }
+}
+
+impl Expr {
+    /// An operation, folded if both sides are constant.
+    pub fn binary(op: Op, x: Expr, y: Expr) -> Expr {
+        match (x, y) {
+            (Expr::Const(x), Expr::Const(y)) => Expr::Const(Formula::apply(op, x, y)),
+            (x, y) => Expr::Binary(op, Box::new([x, y])),
+        }
+    }
+
+    /// A formula of the description, with an expression for each leaf that is not a constant.
+    pub fn from_formula(formula: &Formula, leaf: &impl Fn(&Formula) -> Expr) -> Expr {
+        match formula {
+            Formula::Const(value) => Expr::Const(*value),
+            Formula::Binary(op, sides) => {
+                Expr::binary(*op, Expr::from_formula(&sides[0], leaf), Expr::from_formula(&sides[1], leaf))
+            }
+            _ => leaf(formula),
+        }
+    }
+
+    pub fn as_const(&self) -> Option<i128> {
+        if let Expr::Const(value) = self { Some(*value) } else { None }
+    }
+
+    /// The value, unless it needs a symbol that has none.
+    pub fn evaluate(&self, symbol: &impl Fn(SymbolId) -> Option<i128>) -> Option<i128> {
+        match self {
+            Expr::Const(value) => Some(*value),
+            Expr::Symbol(id) => symbol(*id),
+            Expr::Binary(op, sides) => {
+                Some(Formula::apply(*op, sides[0].evaluate(symbol)?, sides[1].evaluate(symbol)?))
+            }
+        }
+    }
+
+    pub(crate) fn each_symbol(&self, visit: &mut impl FnMut(SymbolId)) {
+        match self {
+            Expr::Const(_) => {}
+            Expr::Symbol(id) => visit(*id),
+            Expr::Binary(_, sides) => sides.iter().for_each(|side| side.each_symbol(visit)),
+        }
+    }
+
+    pub(crate) fn nodes(&self) -> usize {
+        if let Expr::Binary(_, sides) = self { 1 + sides[0].nodes() + sides[1].nodes() } else { 1 }
+    }
+}
+
+/// Whether an operator takes two numbers of 128 bits.
+pub(crate) fn is_number_operator(op: Op) -> bool {
+    op.arity() == 2 && !matches!(op, Op::UMulHigh | Op::SMulHigh)
 }

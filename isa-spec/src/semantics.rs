@@ -106,3 +106,18 @@ pub enum Service {
     /// `syscall(number, a, b, c)` asks the platform. Arguments and result are words.
     SystemCall,
 }
+
+impl Semantics {
+    /// Whether any path through the statements assigns `pc`.
+    pub fn may_jump(&self) -> bool {
+        fn jumps(body: &[Statement]) -> bool {
+            body.iter().any(|statement| match statement {
+                Statement::Jump(_) => true,
+                Statement::If { then: first, otherwise: second, .. }
+                | Statement::While { test: first, body: second, .. } => jumps(first) || jumps(second),
+                _ => false,
+            })
+        }
+        jumps(&self.body)
+    }
+}

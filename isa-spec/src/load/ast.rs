@@ -67,7 +67,7 @@ pub enum EncodingPiece {
     /// Most significant first.
     Bits(Vec<bool>),
     /// With the high and, unless it is the same, the low bound of a slice.
-    Field(Name, Option<(Expr, Option<Expr>)>),
+    Field(Name, Option<Box<(Expr, Option<Expr>)>>),
     WordEnd,
 }
 

@@ -71,7 +71,7 @@ impl<'r> Instance<'r> {
                 EncodingPiece::Field(name, slice) => {
                     let start = out.len();
                     let is_padded = self.named_bits(machine, name, slice.is_some(), scope, out)?;
-                    if let Some((high, low)) = slice {
+                    if let Some((high, low)) = slice.as_deref() {
                         let whole = out.split_off(start);
                         out.extend(self.slice(&whole, is_padded, high, low.as_ref().unwrap_or(high), scope)?);
                     }

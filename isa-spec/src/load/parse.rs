@@ -88,7 +88,7 @@ pub fn encoding(text: &Text) -> Result<Vec<EncodingPiece>> {
             let mut slice = None;
             if parser.eat("[") {
                 let high = parser.expression()?;
-                slice = Some((high, parser.eat(":").then(|| parser.expression()).transpose()?));
+                slice = Some(Box::new((high, parser.eat(":").then(|| parser.expression()).transpose()?)));
                 parser.expect("]")?;
             }
             pieces.push(EncodingPiece::Field(name, slice));

@@ -1,0 +1,161 @@
+//! Writes an ELF file for any machine: executables and objects both go through here.
+
+use isakit_spec::{Endian, Machine};
+use object::write::elf::{FileHeader, ProgramHeader, SectionHeader, Sym, Writer};
+use object::{Endianness, elf};
+
+use crate::executable::PAGE;
+
+/// Offsets count from the start of `contents`, which the file holds at a multiple of `page`.
+pub struct ElfFile<'a> {
+    pub is_64: bool,
+    pub segments: Vec<ElfSegment>,
+    pub sections: Vec<ElfSection>,
+    pub symbols: Vec<ElfSymbol<'a>>,
+    endian: Endianness,
+    header: FileHeader,
+    page: u64,
+    contents: Vec<u8>,
+}
+
+pub struct ElfSegment {
+    pub flags: u32,
+    pub address: u64,
+    pub offset: u64,
+    /// The bytes in the file, and in memory.
+    pub stored: u64,
+    pub size: u64,
+}
+
+pub struct ElfSection {
+    pub name: &'static str,
+    pub kind: u32,
+    pub flags: u32,
+    pub address: u64,
+    pub offset: u64,
+    pub size: u64,
+}
+
+pub struct ElfSymbol<'a> {
+    pub name: &'a str,
+    pub value: u64,
+    pub size: u64,
+    /// An index into `sections`. A symbol with none is absolute.
+    pub section: Option<usize>,
+    pub kind: u8,
+    pub is_global: bool,
+}
+
+/// The `e_machine` of a machine's files.
+pub fn machine_number(machine: &Machine) -> u16 {
+    machine.abi.platform.map_or(elf::EM_NONE, |platform| platform.elf_machine())
+}
+
+impl ElfFile<'_> {
+    pub fn new(machine: &Machine, e_type: u16, e_entry: u64) -> Self {
+        let e_machine = machine_number(machine);
+        ElfFile {
+            is_64: machine.memories.values().any(|it| it.address > 32 || it.size * it.unit_bytes() as u64 >= 1 << 32),
+            segments: Vec::new(),
+            sections: Vec::new(),
+            symbols: Vec::new(),
+            endian: if machine.code().endian == Endian::Little { Endianness::Little } else { Endianness::Big },
+            header: FileHeader { os_abi: 0, abi_version: 0, e_type, e_machine, e_entry, e_flags: 0 },
+            page: if machine.abi.platform.is_some() && e_type == elf::ET_EXEC { PAGE } else { 1 },
+            contents: Vec::new(),
+        }
+    }
+
+    /// Stores bytes and returns their offset. If they are to be mapped at an address, it has their place in a page.
+    pub fn add_contents(&mut self, bytes: &[u8], address: Option<u64>) -> u64 {
+        let length = self.contents.len() as u64;
+        let offset = length + address.map_or(0, |address| address.wrapping_sub(length) % self.page);
+        self.contents.resize(offset as usize, 0);
+        self.contents.extend_from_slice(bytes);
+        offset
+    }
+
+    /// Adds a section that is not loaded.
+    pub fn add_note(&mut self, name: &'static str, bytes: &[u8]) {
+        let (offset, size) = (self.add_contents(bytes, None), bytes.len() as u64);
+        self.sections.push(ElfSection { name, kind: elf::SHT_PROGBITS, flags: 0, address: 0, offset, size });
+    }
+
+    pub fn write(mut self) -> Vec<u8> {
+        self.symbols.sort_by_key(|symbol| symbol.is_global);
+        let mut bytes = Vec::new();
+        let mut writer = Writer::new(self.endian, self.is_64, &mut bytes);
+
+        writer.reserve_file_header();
+        writer.reserve_program_headers(self.segments.len() as u32);
+        let base = (writer.reserved_len() as u64).next_multiple_of(self.page);
+        writer.reserve_until(base as usize + self.contents.len());
+        writer.reserve_null_section_index();
+        let sections: Vec<_> = (self.sections.iter())
+            .map(|section| (writer.add_section_name(section.name.as_bytes()), writer.reserve_section_index()))
+            .collect();
+        writer.reserve_null_symbol_index();
+        let mut symbols = Vec::new();
+        for symbol in &self.symbols {
+            let section = symbol.section.map(|index| sections[index].1);
+            writer.reserve_symbol_index(section);
+            let name = symbol.name.split('\0').next().filter(|name| !name.is_empty());
+            symbols.push(Sym {
+                name: name.map(|name| writer.add_string(name.as_bytes())),
+                section,
+                st_info: if symbol.is_global { elf::STB_GLOBAL << 4 } else { elf::STB_LOCAL << 4 } | symbol.kind,
+                st_other: 0,
+                st_shndx: elf::SHN_ABS,
+                st_value: symbol.value,
+                st_size: symbol.size,
+            });
+        }
+        writer.reserve_symtab_section_index();
+        writer.reserve_strtab_section_index();
+        writer.reserve_shstrtab_section_index();
+        writer.reserve_symtab();
+        writer.reserve_strtab();
+        writer.reserve_shstrtab();
+        writer.reserve_section_headers();
+
+        writer.write_file_header(&self.header).expect("the file fits in memory");
+        writer.write_align_program_headers();
+        for segment in &self.segments {
+            writer.write_program_header(&ProgramHeader {
+                p_type: elf::PT_LOAD,
+                p_flags: segment.flags,
+                p_offset: base + segment.offset,
+                p_vaddr: segment.address,
+                p_paddr: segment.address,
+                p_filesz: segment.stored,
+                p_memsz: segment.size,
+                p_align: self.page,
+            });
+        }
+        writer.pad_until(base as usize);
+        writer.write(&self.contents);
+        writer.write_null_symbol();
+        symbols.iter().for_each(|symbol| writer.write_symbol(symbol));
+        writer.write_strtab();
+        writer.write_shstrtab();
+        writer.write_null_section_header();
+        for (section, (name, _)) in self.sections.iter().zip(sections) {
+            writer.write_section_header(&SectionHeader {
+                name: Some(name),
+                sh_type: section.kind,
+                sh_flags: section.flags.into(),
+                sh_addr: section.address,
+                sh_offset: base + section.offset,
+                sh_size: section.size,
+                sh_link: 0,
+                sh_info: 0,
+                sh_addralign: 1,
+                sh_entsize: 0,
+            });
+        }
+        writer.write_symtab_section_header(1 + self.symbols.iter().filter(|symbol| !symbol.is_global).count() as u32);
+        writer.write_strtab_section_header();
+        writer.write_shstrtab_section_header();
+        bytes
+    }
+}

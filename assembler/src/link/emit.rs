@@ -1,0 +1,237 @@
+//! The bytes, symbols and line table of a program that has been laid out.
+
+use std::cell::OnceCell;
+
+use isakit_ops::mask;
+use isakit_source::Diagnostics;
+use isakit_spec::semantics::{Place, Statement};
+use isakit_spec::{Body, Endian, FormId, Formula, Machine, Memory, OperandKind, Sign, Storage};
+use smallvec::SmallVec;
+
+use super::Origin;
+use super::layout::{KINDS, Layout, PlacedSection, aligned};
+use super::resolve::{PROVIDED, Program};
+use crate::{Executable, Expr, Item, LineRow, Module, PlacedSymbol, Region, Role, Scope, SectionKind};
+
+pub fn executable(machine: &Machine, program: &Program, layout: &Layout) -> Result<Executable, Diagnostics> {
+    let regions = std::array::from_fn(|index| Region {
+        kind: KINDS[index],
+        addresses: layout.extents[index].clone(),
+        bytes: Vec::new(),
+    });
+    let provided = PROVIDED.iter().zip(&layout.values).map(|(name, value)| PlacedSymbol {
+        name: (*name).to_owned(),
+        value: value.unwrap_or(0) as u64,
+        size: 0,
+        kind: None,
+        is_global: true,
+    });
+    let out = Executable {
+        entry: 0,
+        regions,
+        data_load: layout.data_load.as_ref().map(|load| load.start),
+        symbols: provided.collect(),
+        files: program.modules.iter().flat_map(|module| module.files.iter().cloned()).collect(),
+        lines: Vec::new(),
+        spills: Vec::new(),
+    };
+    let mut emitter =
+        Emitter { machine, program, layout, out, first_code: None, filler: OnceCell::new(), errors: Vec::new() };
+    layout.sections.iter().for_each(|section| emitter.section(section));
+    let entry = program.entry.and_then(|slot| layout.values[slot]).map(|entry| entry as u64);
+    emitter.out.entry = entry.or(emitter.first_code).unwrap_or(machine.start);
+    if emitter.errors.is_empty() { Ok(emitter.out) } else { Err(emitter.errors) }
+}
+
+struct Emitter<'a> {
+    machine: &'a Machine,
+    program: &'a Program<'a>,
+    layout: &'a Layout<'a>,
+    out: Executable,
+    first_code: Option<u64>,
+    filler: OnceCell<Vec<u8>>,
+    errors: Diagnostics,
+}
+
+/// The section being filled.
+struct Cursor<'a> {
+    module_index: usize,
+    module: &'a Module,
+    first_file: u32,
+    kind: SectionKind,
+    memory: &'a Memory,
+    address: u64,
+    /// The region's bytes so far.
+    bytes: Vec<u8>,
+}
+
+impl Emitter<'_> {
+    fn section(&mut self, placed: &PlacedSection) {
+        let module_index = placed.id.0;
+        let region = &mut self.out.regions[placed.kind as usize];
+        let mut cursor = Cursor {
+            module_index,
+            module: &self.program.modules[module_index],
+            first_file: self.program.modules[..module_index].iter().map(|module| module.files.len() as u32).sum(),
+            kind: placed.kind,
+            memory: placed.kind.memory(self.machine),
+            address: placed.addresses.start,
+            bytes: std::mem::take(&mut region.bytes),
+        };
+        let region_start = region.addresses.start;
+        if placed.kind == SectionKind::Code && !self.out.lines.is_empty() {
+            self.line(cursor.address, None);
+        }
+        let first_symbol = self.out.symbols.len();
+        let (mut origin, mut chosen) = (Origin::default(), placed.chosen());
+        cursor.catch_up(region_start);
+        for item in &self.program.section(placed.id).items {
+            let items = match item {
+                Item::Choice(sequences) if !sequences.is_empty() => chosen.next().unwrap_or_default(),
+                _ => std::slice::from_ref(item),
+            };
+            for item in items {
+                origin.follow(item);
+                if let Err(message) = self.item(&mut cursor, item) {
+                    self.errors.push(origin.error(cursor.module, message));
+                }
+                cursor.address += item.fixed_size(self.machine, cursor.memory).unwrap_or(0);
+                cursor.catch_up(region_start);
+            }
+        }
+        // A symbol reaches to the next one that stands further on.
+        let (mut end, mut previous) = (cursor.address, cursor.address);
+        for symbol in self.out.symbols[first_symbol..].iter_mut().rev() {
+            if symbol.value < previous {
+                (end, previous) = (previous, symbol.value);
+            }
+            symbol.size = end - symbol.value;
+        }
+        self.out.regions[placed.kind as usize].bytes = cursor.bytes;
+    }
+
+    /// Appends what an item holds. Zeros may be left for the cursor to catch up on.
+    fn item(&mut self, cursor: &mut Cursor, item: &Item) -> Result<(), String> {
+        let (machine, layout, module_index) = (self.machine, self.layout, cursor.module_index);
+        let value_of = |expr: &Expr| layout.evaluate(module_index, expr).ok_or("an operand has no value");
+        let has_content = matches!(item, Item::Instruction { .. } | Item::Value { .. } | Item::Bytes(_));
+        if has_content && cursor.kind == SectionKind::Code {
+            self.first_code.get_or_insert(cursor.address);
+        }
+        match item {
+            Item::Instruction { .. } if cursor.kind != SectionKind::Code => {
+                return Err("instructions belong in a code section, such as `.text`".into());
+            }
+            Item::Instruction { form, operands, role } => {
+                let values = operands.iter().map(value_of).collect::<Result<SmallVec<[_; 4]>, _>>()?;
+                machine.encode(*form, &values, cursor.address, &mut cursor.bytes).map_err(|it| it.describe(machine))?;
+                if *role != Role::Plain {
+                    self.out.spills.push((cursor.address, *role));
+                }
+            }
+            Item::Value { units, value } => push_value(cursor.memory, *units, value_of(value)?, &mut cursor.bytes)?,
+            Item::Bytes(bytes) => cursor.bytes.extend_from_slice(bytes),
+            Item::Align(units) => {
+                let gap = aligned(cursor.address, *units) - cursor.address;
+                cursor.address += gap;
+                if cursor.kind == SectionKind::Code && gap > 0 {
+                    self.pad_code(gap as usize * cursor.memory.unit_bytes(), &mut cursor.bytes);
+                }
+            }
+            Item::Org(address) if *address < cursor.address => {
+                return Err(format!("`.org` cannot go back to {address:#x} from {:#x}", cursor.address));
+            }
+            Item::Org(address) => cursor.address = *address,
+            Item::Label(symbol) => {
+                let symbol = &cursor.module.symbols[*symbol];
+                if symbol.scope != Scope::Label {
+                    let (name, is_global) = (symbol.name.clone(), symbol.scope == Scope::Global);
+                    let kind = Some(cursor.kind);
+                    self.out.symbols.push(PlacedSymbol { name, value: cursor.address, size: 0, kind, is_global });
+                }
+            }
+            Item::Line { file, line } if cursor.kind == SectionKind::Code => {
+                let is_known = (*file as usize) < cursor.module.files.len();
+                self.line(cursor.address, is_known.then(|| (cursor.first_file + file, *line)));
+            }
+            Item::Line { .. } | Item::Zeros(_) | Item::Define(..) | Item::Source(_) | Item::Choice(_) => {}
+        }
+        if cursor.kind == SectionKind::Zeroed && cursor.bytes.drain(..).any(|byte| byte != 0) {
+            return Err("a zeroed section, such as `.bss`, can hold only zeros".into());
+        }
+        Ok(())
+    }
+
+    fn line(&mut self, address: u64, source: Option<(u32, u32)>) {
+        let lines = &mut self.out.lines;
+        lines.pop_if(|row| row.address == address);
+        if lines.last().and_then(|row| row.source) != source {
+            lines.push(LineRow { address, source });
+        }
+    }
+
+    /// Execution may run through padding, so as much of it as possible is instructions that do nothing.
+    fn pad_code(&self, length: usize, bytes: &mut Vec<u8>) {
+        let filler = self.filler.get_or_init(|| {
+            let machine = self.machine;
+            let idle = machine.forms.iter().filter(|(id, form)| form.operands.is_empty() && is_idle(machine, *id, &[]));
+            let mut filler = Vec::new();
+            // A pseudo-instruction that does nothing is the author's own choice of one.
+            let best = idle.min_by_key(|(_, form)| (form.size, form.expands_to.is_none()));
+            best.and_then(|(id, _)| machine.encode(id, &[], 0, &mut filler).ok());
+            filler
+        });
+        if let Some(count) = length.checked_div(filler.len()) {
+            bytes.resize(bytes.len() + length % filler.len(), 0);
+            bytes.extend(filler.repeat(count));
+        }
+    }
+}
+
+impl Cursor<'_> {
+    /// Pads the region's bytes with zeros up to the address.
+    fn catch_up(&mut self, region_start: u64) {
+        if self.kind != SectionKind::Zeroed {
+            self.bytes.resize((self.address - region_start) as usize * self.memory.unit_bytes(), 0);
+        }
+    }
+}
+
+/// Appends a number that fills this many units.
+pub(crate) fn push_value(memory: &Memory, units: u32, value: i128, out: &mut Vec<u8>) -> Result<(), String> {
+    let bits = units.saturating_mul(memory.unit);
+    if bits < 127 {
+        let (min, max) = Sign::Either.range(bits);
+        if !(min..=max).contains(&value) {
+            return Err(format!("{value} does not fit in {bits} bits"));
+        }
+    }
+    for index in 0..units {
+        let index = if memory.endian == Endian::Little { index } else { units - 1 - index };
+        let unit = value >> index.saturating_mul(memory.unit).min(127);
+        memory.push_unit((unit as u128 & mask(memory.unit)) as u64, out);
+    }
+    Ok(())
+}
+
+/// Whether a form with these operands changes nothing.
+fn is_idle(machine: &Machine, form: FormId, operands: &[Option<i128>]) -> bool {
+    let form = &machine.forms[form];
+    if let Body::Expanded(steps) = &form.body {
+        return steps.iter().all(|step| {
+            let values: Vec<_> = step.operands.iter().map(|it: &Formula| it.evaluate(operands, None)).collect();
+            is_idle(machine, step.form, &values)
+        });
+    }
+    let is_zero = |index: usize| match (form.operands[index].kind, operands[index]) {
+        (OperandKind::Register(file), Some(number)) => {
+            machine.registers[machine.files[file].registers[number as usize]].storage == Storage::Zero
+        }
+        _ => false,
+    };
+    form.semantics.iter().flat_map(|semantics| &semantics.body).all(|statement| match statement {
+        Statement::Read { .. } => true,
+        Statement::Write { place: Place::Operand(index), .. } => is_zero(*index),
+        _ => false,
+    })
+}

@@ -1,0 +1,295 @@
+//! Addresses for sections and symbols, and a sequence for each choice.
+//!
+//! Every choice starts at its first sequence and only ever moves on, so relaxation reaches a fixed point.
+
+use std::ops::Range;
+
+use isakit_source::Diagnostic;
+use isakit_spec::{Body, Machine, Memory, MemoryId, Part, Storage, image};
+use smallvec::SmallVec;
+
+use super::resolve::{PROVIDED, Program, Slot};
+use crate::executable::PAGE;
+use crate::{Expr, Item, SectionKind};
+
+/// After this many rounds, whatever does not fit goes straight to its last sequence, and after twice as many every
+/// choice does. Only a long chain of branches, each at the very end of its reach, gets that far.
+const PATIENT_ROUNDS: usize = 32;
+/// The most that the parts of an executable with initial values may hold.
+const MAX_IMAGE_BYTES: u64 = 1 << 30;
+
+pub const KINDS: [SectionKind; 4] = [SectionKind::Code, SectionKind::ReadOnly, SectionKind::Data, SectionKind::Zeroed];
+
+pub struct Layout<'a> {
+    machine: &'a Machine,
+    program: &'a Program<'a>,
+    /// In address order within each kind, and in the order of [`KINDS`].
+    pub sections: Vec<PlacedSection<'a>>,
+    /// The addresses that each of [`KINDS`] takes.
+    pub extents: [Range<u64>; 4],
+    /// Where the code memory holds the initial data, if start-up code copies it.
+    pub data_load: Option<Range<u64>>,
+    pub values: Vec<Option<i128>>,
+    /// Cells of memory that registers and devices occupy, each with its owner's name.
+    reserved: Vec<(MemoryId, Range<u64>, &'a str)>,
+}
+
+pub struct PlacedSection<'a> {
+    pub id: (usize, usize),
+    pub kind: SectionKind,
+    pub addresses: Range<u64>,
+    align: u64,
+    steps: Vec<Step<'a>>,
+}
+
+/// A section reduced to what layout cares about.
+enum Step<'a> {
+    Skip(u64),
+    Label(Slot),
+    Align(u64),
+    Org(u64),
+    Choice { sequences: &'a [Vec<Item>], chosen: usize, address: u64 },
+}
+
+impl<'a> Layout<'a> {
+    pub fn new(machine: &'a Machine, program: &'a Program<'a>) -> Layout<'a> {
+        let code_align = instruction_alignment(machine);
+        let of_kind = |kind| program.sections.iter().copied().filter(move |&id| program.section(id).kind == kind);
+        let sections = KINDS.into_iter().flat_map(of_kind).map(|id| {
+            let section = program.section(id);
+            let align = section.align.max(if section.kind == SectionKind::Code { code_align } else { 1 });
+            PlacedSection { id, kind: section.kind, addresses: 0..0, align, steps: steps(machine, program, id) }
+        });
+        let mut layout = Layout {
+            machine,
+            program,
+            sections: sections.collect(),
+            extents: [0..0, 0..0, 0..0, 0..0],
+            data_load: None,
+            values: vec![None; program.is_used.len()],
+            reserved: reserved_cells(machine),
+        };
+        for round in 0.. {
+            layout.place();
+            if !layout.relax(round) {
+                break;
+            }
+        }
+        layout
+    }
+
+    pub fn evaluate(&self, module: usize, expr: &Expr) -> Option<i128> {
+        expr.evaluate(&|symbol| self.values[self.program.slot(module, symbol)])
+    }
+
+    fn place(&mut self) {
+        let machine = self.machine;
+        let is_shared = machine.code_memory == machine.abi.data_memory;
+        let in_data_memory = self.reserved.iter().filter(|(memory, ..)| *memory == machine.abi.data_memory);
+        let reserved_end = |below: u64| {
+            in_data_memory.clone().filter(|(_, cells, _)| cells.start < below).map(|(_, cells, _)| cells.end).max()
+        };
+        // Data is one block, so that one loop can copy it. It starts above the null pointer and the low reserved cells.
+        let floor = reserved_end(machine.abi.stack_top / 2).unwrap_or(1);
+        let below_stack = reserved_end(machine.abi.stack_top).unwrap_or(0);
+
+        let mut address = machine.start;
+        for (index, kind) in KINDS.into_iter().enumerate() {
+            if kind == SectionKind::ReadOnly {
+                address = if is_shared { address.max(floor) } else { floor };
+            }
+            let first = self.sections.iter().find(|section| section.kind == kind);
+            // An operating system protects whole pages.
+            let is_new_segment = kind == SectionKind::Data || kind == SectionKind::ReadOnly && first.is_some();
+            if machine.abi.platform.is_some() && is_new_segment {
+                address = aligned(address, PAGE);
+            }
+            if let Some(first) = first.filter(|_| kind != SectionKind::Zeroed) {
+                address = aligned(address, first.align);
+            }
+            let start = address;
+            for section in self.sections.iter_mut().filter(|section| section.kind == kind) {
+                address = section.place(machine, self.program, address, &mut self.values);
+            }
+            self.extents[index] = start..address;
+        }
+
+        let [code, read_only, data, zeroed] = self.extents.clone();
+        let data_start = if read_only.is_empty() { data.start } else { read_only.start };
+        let load_slot = PROVIDED.iter().position(|name| *name == image::DATA_LOAD);
+        self.data_load = (!is_shared && load_slot.is_some_and(|slot| self.program.is_used[slot])).then(|| {
+            let bytes = (data.end - data_start).saturating_mul(machine.data().unit_bytes() as u64);
+            code.end..code.end.saturating_add(bytes.div_ceil(machine.code().unit_bytes() as u64))
+        });
+        let stack_limit = if self.stack_is_above_data() { zeroed.end.max(below_stack) } else { below_stack };
+        let data_load = self.data_load.as_ref().map_or(data_start, |load| load.start);
+        let provided = [machine.abi.stack_top, stack_limit, data_start, data.end, data_load, zeroed.end];
+        for (value, provided) in self.values.iter_mut().zip(provided) {
+            *value = Some(provided.into());
+        }
+        for &(slot, module, value) in &self.program.equations {
+            self.values[slot] = self.evaluate(module, value);
+        }
+    }
+
+    /// A description may put the stack below everything else, in a page of its own.
+    fn stack_is_above_data(&self) -> bool {
+        let is_shared = self.machine.code_memory == self.machine.abi.data_memory;
+        self.machine.abi.stack_top > self.extents[usize::from(!is_shared)].start
+    }
+
+    /// Moves each choice that does not fit to its next sequence, and says whether any moved.
+    fn relax(&mut self, round: usize) -> bool {
+        let mut sections = std::mem::take(&mut self.sections);
+        let mut moved = false;
+        for section in &mut sections {
+            for step in &mut section.steps {
+                let Step::Choice { sequences, chosen, address } = step else { continue };
+                let last = sequences.len() - 1;
+                if *chosen < last
+                    && (round > 2 * PATIENT_ROUNDS || !self.fits(section.id.0, &sequences[*chosen], *address))
+                {
+                    *chosen = if round > PATIENT_ROUNDS { last } else { *chosen + 1 };
+                    moved = true;
+                }
+            }
+        }
+        self.sections = sections;
+        moved
+    }
+
+    fn fits(&self, module: usize, sequence: &[Item], mut address: u64) -> bool {
+        sequence.iter().all(|item| {
+            let Item::Instruction { form, operands, .. } = item else { return true };
+            let values: SmallVec<[_; 4]> = operands.iter().map(|operand| self.evaluate(module, operand)).collect();
+            let pc = address;
+            address = address.saturating_add(self.machine.forms[*form].size.into());
+            values.iter().all(Option::is_some) && self.machine.check(*form, &values, Some(pc)).is_ok()
+        })
+    }
+
+    pub fn check_room(&self) -> Result<(), Diagnostic> {
+        let machine = self.machine;
+        let [code, read_only, data, zeroed] = &self.extents;
+        let code = code.start..self.data_load.as_ref().map_or(code.end, |load| load.end);
+        let all_data = read_only.start..zeroed.end;
+        let (code_memory, data_memory) = (machine.code(), machine.data());
+        let ceiling = if self.stack_is_above_data() { machine.abi.stack_top } else { data_memory.size };
+        if machine.code_memory != machine.abi.data_memory {
+            check_fit("the code", code.end, code_memory, code_memory.size)?;
+            check_fit("the data", all_data.end, data_memory, ceiling)?;
+        } else {
+            check_fit("the program", all_data.end, data_memory, ceiling)?;
+        }
+        let bytes = |units: u64, memory: &Memory| units * memory.unit_bytes() as u64;
+        if bytes(code.end - code.start, code_memory) + bytes(data.end - read_only.start, data_memory) > MAX_IMAGE_BYTES
+        {
+            return Err(Diagnostic::new("the executable would be larger than the limit of 1 GiB"));
+        }
+        let taken = [(machine.code_memory, code, "code"), (machine.abi.data_memory, all_data, "data")];
+        for (memory, addresses, what) in taken.into_iter().filter(|(_, addresses, _)| !addresses.is_empty()) {
+            let clash = (self.reserved.iter())
+                .find(|(its, cells, _)| *its == memory && cells.start < addresses.end && addresses.start < cells.end);
+            if let Some((_, cells, owner)) = clash {
+                return Err(Diagnostic::new(format!(
+                    "the {what} takes {:#x} to {:#x} of `{}`, but `{owner}` is at {:#x}",
+                    addresses.start,
+                    addresses.end - 1,
+                    machine.memories[memory].name,
+                    cells.start
+                )));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl<'a> PlacedSection<'a> {
+    /// The sequence taken at each choice, in order.
+    pub fn chosen(&self) -> impl Iterator<Item = &'a [Item]> {
+        self.steps.iter().filter_map(|step| match step {
+            Step::Choice { sequences, chosen, .. } => Some(sequences[*chosen].as_slice()),
+            _ => None,
+        })
+    }
+
+    /// Returns the address after the section.
+    fn place(&mut self, machine: &Machine, program: &Program, address: u64, values: &mut [Option<i128>]) -> u64 {
+        let start = aligned(address, self.align);
+        let mut at = start;
+        for step in &mut self.steps {
+            match step {
+                Step::Skip(units) => at = at.saturating_add(*units),
+                Step::Label(slot) => values[*slot] = Some(at.into()),
+                Step::Align(units) => at = aligned(at, *units),
+                Step::Org(address) => at = at.max(*address),
+                Step::Choice { sequences, chosen, address } => {
+                    *address = at;
+                    for item in &sequences[*chosen] {
+                        if let Item::Label(symbol) = item {
+                            values[program.slot(self.id.0, *symbol)] = Some(at.into());
+                        }
+                        at = at.saturating_add(item.fixed_size(machine, self.kind.memory(machine)).unwrap_or(0));
+                    }
+                }
+            }
+        }
+        self.addresses = start..at;
+        at
+    }
+}
+
+pub fn aligned(address: u64, units: u64) -> u64 {
+    address.checked_next_multiple_of(units.max(1)).unwrap_or(u64::MAX)
+}
+
+/// The largest power of two that divides the size of every instruction.
+pub fn instruction_alignment(machine: &Machine) -> u64 {
+    let real = machine.forms.values().filter(|form| matches!(form.body, Body::Encoded(_)));
+    1 << real.map(|form| form.size.trailing_zeros()).min().unwrap_or(0)
+}
+
+fn steps<'a>(machine: &Machine, program: &Program<'a>, id: (usize, usize)) -> Vec<Step<'a>> {
+    let section = program.section(id);
+    let memory = section.kind.memory(machine);
+    let mut steps = Vec::new();
+    for item in &section.items {
+        let step = match item {
+            Item::Label(symbol) => Step::Label(program.slot(id.0, *symbol)),
+            Item::Align(units) => Step::Align(*units),
+            Item::Org(address) => Step::Org(*address),
+            Item::Choice(sequences) if !sequences.is_empty() => Step::Choice { sequences, chosen: 0, address: 0 },
+            _ => Step::Skip(item.fixed_size(machine, memory).unwrap_or(0)),
+        };
+        match (steps.last_mut(), step) {
+            (_, Step::Skip(0)) => {}
+            (Some(Step::Skip(run)), Step::Skip(units)) => *run = run.saturating_add(units),
+            (_, step) => steps.push(step),
+        }
+    }
+    steps
+}
+
+fn reserved_cells(machine: &Machine) -> Vec<(MemoryId, Range<u64>, &str)> {
+    let mut reserved = Vec::new();
+    for register in machine.registers.values() {
+        let Storage::View { parts, .. } = &register.storage else { continue };
+        for part in parts {
+            if let Part::Memory { memory, address, bits } = *part {
+                let units = u64::from(bits / machine.memories[memory].unit);
+                reserved.push((memory, address..address + units, register.name()));
+            }
+        }
+    }
+    let devices = machine.devices.iter();
+    reserved.extend(devices.map(|it| (it.memory, it.address..it.address.saturating_add(1), it.name.as_str())));
+    reserved
+}
+
+fn check_fit(what: &str, end: u64, memory: &Memory, room: u64) -> Result<(), Diagnostic> {
+    if end <= room {
+        return Ok(());
+    }
+    let units = if memory.unit == 8 { "bytes".to_owned() } else { format!("{}-bit units", memory.unit) };
+    Err(Diagnostic::new(format!("{what} does not fit: it needs {end} {units} of `{}`, which has {room}", memory.name)))
+}

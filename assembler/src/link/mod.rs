@@ -1,0 +1,50 @@
+//! From modules to an executable: [`resolve`] binds names and finds what is reached, [`layout`] gives it addresses, and
+//! [`emit`] makes the bytes.
+
+pub(crate) mod emit;
+pub(crate) mod layout;
+pub(crate) mod resolve;
+
+use isakit_source::{Diagnostic, Diagnostics, Span};
+use isakit_spec::Machine;
+
+use self::layout::Layout;
+use self::resolve::{Keep, Program};
+use crate::{Executable, Item, Module};
+
+/// Links the sections that the entry point reaches. The entry point is `_start`, or else the first code.
+pub fn link(machine: &Machine, modules: &[Module]) -> Result<Executable, Diagnostics> {
+    let (program, errors) = Program::resolve(machine, modules, Keep::Reached);
+    if !errors.is_empty() {
+        return Err(errors);
+    }
+    let layout = Layout::new(machine, &program);
+    layout.check_room()?;
+    emit::executable(machine, &program, &layout)
+}
+
+/// Where the item at hand came from, as far as the items before it tell.
+#[derive(Clone, Copy, Default)]
+struct Origin {
+    span: Option<Span>,
+    line: Option<(u32, u32)>,
+}
+
+impl Origin {
+    fn follow(&mut self, item: &Item) {
+        match *item {
+            Item::Source(span) => self.span = Some(span),
+            Item::Line { file, line } => self.line = Some((file, line)),
+            _ => {}
+        }
+    }
+
+    fn error(self, module: &Module, message: String) -> Diagnostic {
+        let line = self.line.and_then(|(file, line)| Some((module.files.get(file as usize)?, line)));
+        match (self.span, line) {
+            (Some(span), _) => Diagnostic::at(span, message),
+            (None, Some((file, line))) => Diagnostic::new(format!("{file}:{line}: {message}")),
+            (None, None) => Diagnostic::new(message),
+        }
+    }
+}

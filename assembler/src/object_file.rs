@@ -1,0 +1,252 @@
+//! A module as a file: a relocatable ELF container with the module in one section.
+//!
+//! Instructions are kept as forms and expressions, not as bytes with relocations, so the linker can relax them on any
+//! machine. Forms are numbered by the description, so an object holds a fingerprint of the one it was made for.
+
+use goblin::elf::Elf;
+use isakit_ops::Op;
+use isakit_source::Diagnostic;
+use isakit_spec::{FormId, Machine};
+use serde::{Deserialize, Serialize};
+
+use crate::elf::ElfFile;
+use crate::link::layout::KINDS;
+use crate::module::is_number_operator;
+use crate::{Expr, Item, Module, Role, Scope, Section, Symbol, SymbolId};
+
+const SECTION: &str = ".isakit.module";
+/// Changes whenever the stored types do.
+const VERSION: u32 = 1;
+const MAX_EXPRESSION_DEPTH: usize = 1024;
+const MAX_VALUE_UNITS: u32 = 128;
+
+const SCOPES: [Scope; 3] = [Scope::Label, Scope::Local, Scope::Global];
+const ROLES: [Role; 3] = [Role::Plain, Role::SpillLoad, Role::SpillStore];
+
+pub fn write_object(machine: &Machine, module: &Module) -> Vec<u8> {
+    let stored = StoredModule {
+        machine: machine.name.clone(),
+        fingerprint: fingerprint(machine),
+        symbols: module.symbols.values().map(|symbol| (symbol.name.clone(), symbol.scope as u8)).collect(),
+        sections: module.sections.iter().map(store_section).collect(),
+        files: module.files.clone(),
+    };
+    let body = postcard::to_stdvec(&stored).expect("the stored types can be serialised");
+    let mut file = ElfFile::new(machine, object::elf::ET_REL, 0);
+    file.add_note(SECTION, &[&VERSION.to_le_bytes()[..], &checksum(&body).to_le_bytes(), &body].concat());
+    file.write()
+}
+
+/// Whether the bytes are a relocatable ELF file, ours or not. [`read_object`] says what is wrong with another's.
+pub fn is_object(bytes: &[u8]) -> bool {
+    Elf::parse_header(bytes).is_ok_and(|header| header.e_type == goblin::elf::header::ET_REL)
+}
+
+pub fn read_object(machine: &Machine, bytes: &[u8]) -> Result<Module, Diagnostic> {
+    let damaged = || Diagnostic::new("this object file is damaged");
+    if !is_object(bytes) {
+        return Err(Diagnostic::new("this is not an object file"));
+    }
+    let elf = Elf::parse(bytes).map_err(|_| damaged())?;
+    let section = elf.section_headers.iter().find(|section| elf.shdr_strtab.get_at(section.sh_name) == Some(SECTION));
+    let section = section.ok_or_else(|| {
+        Diagnostic::new("this object file was not made by isakit")
+            .help("assemble its source, or link it with its own tools")
+    })?;
+    let contents = section.file_range().and_then(|range| bytes.get(range)).ok_or_else(damaged)?;
+    let (version, rest) = contents.split_first_chunk().ok_or_else(damaged)?;
+    let version = u32::from_le_bytes(*version);
+    if version != VERSION {
+        let message = format!("this object file has format version {version}, and this isakit reads version {VERSION}");
+        return Err(Diagnostic::new(message).help("build it again"));
+    }
+    let (_, body) =
+        (rest.split_first_chunk()).filter(|(sum, body)| **sum == checksum(body).to_le_bytes()).ok_or_else(damaged)?;
+    let stored: StoredModule = postcard::from_bytes(body).map_err(|_| damaged())?;
+    if stored.fingerprint != fingerprint(machine) {
+        let message = if stored.machine == machine.name {
+            format!("this object file was made for a {} with other instructions or parameters", machine.name)
+        } else {
+            format!("this object file was made for {}, not for {}", stored.machine, machine.name)
+        };
+        return Err(Diagnostic::new(message).help("build it again for this machine"));
+    }
+    Restorer { machine, symbols: stored.symbols.len() }.module(stored).ok_or_else(damaged)
+}
+
+/// Covers all that gives a module's numbers their meaning. Timing is left out, so it can change without a rebuild.
+fn fingerprint(machine: &Machine) -> u64 {
+    let memories = [machine.code(), machine.data()].map(|memory| (memory.unit, memory.address, memory.endian));
+    let files: Vec<_> = machine.files.values().map(|file| (file.bits, file.registers.len())).collect();
+    let forms: Vec<_> = machine.forms.values().map(|form| (&form.name, &form.operands, &form.body)).collect();
+    checksum(format!("{:?}", (machine.word, memories, files, forms)).as_bytes())
+}
+
+/// 64-bit FNV-1a.
+fn checksum(bytes: &[u8]) -> u64 {
+    bytes.iter().fold(0xcbf2_9ce4_8422_2325, |sum, &byte| (sum ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+}
+
+// No stored type contains itself, so that no file can make reading recurse without bound.
+
+#[derive(Serialize, Deserialize)]
+struct StoredModule {
+    machine: String,
+    fingerprint: u64,
+    symbols: Vec<(String, u8)>,
+    sections: Vec<StoredSection>,
+    files: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredSection {
+    name: String,
+    kind: u8,
+    align: u64,
+    entries: Vec<StoredEntry>,
+}
+
+#[derive(Serialize, Deserialize)]
+enum StoredEntry {
+    Item(StoredItem),
+    Choice(Vec<Vec<StoredItem>>),
+}
+
+#[derive(Serialize, Deserialize)]
+enum StoredItem {
+    Label(u32),
+    Instruction { form: u32, operands: Vec<Vec<Term>>, role: u8 },
+    Value { units: u32, value: Vec<Term> },
+    Bytes(Vec<u8>),
+    Zeros(u64),
+    Align(u64),
+    Line { file: u32, line: u32 },
+    Org(u64),
+    Define(u32, Vec<Term>),
+}
+
+/// An expression is its terms in postfix order.
+#[derive(Serialize, Deserialize)]
+enum Term {
+    Const(i128),
+    Symbol(u32),
+    Operator(u8),
+}
+
+fn store_section(section: &Section) -> StoredSection {
+    let entries = section.items.iter().filter_map(|item| match item {
+        Item::Choice(sequences) => {
+            Some(StoredEntry::Choice(sequences.iter().map(|it| it.iter().filter_map(store_item).collect()).collect()))
+        }
+        _ => store_item(item).map(StoredEntry::Item),
+    });
+    StoredSection {
+        name: section.name.clone(),
+        kind: section.kind as u8,
+        align: section.align,
+        entries: entries.collect(),
+    }
+}
+
+fn store_item(item: &Item) -> Option<StoredItem> {
+    Some(match item {
+        Item::Label(symbol) => StoredItem::Label(symbol.as_u32()),
+        Item::Instruction { form, operands, role } => StoredItem::Instruction {
+            form: form.as_u32(),
+            operands: operands.iter().map(terms).collect(),
+            role: *role as u8,
+        },
+        Item::Value { units, value } => StoredItem::Value { units: *units, value: terms(value) },
+        Item::Bytes(bytes) => StoredItem::Bytes(bytes.clone()),
+        Item::Zeros(units) => StoredItem::Zeros(*units),
+        Item::Align(units) => StoredItem::Align(*units),
+        Item::Line { file, line } => StoredItem::Line { file: *file, line: *line },
+        Item::Org(address) => StoredItem::Org(*address),
+        Item::Define(symbol, value) => StoredItem::Define(symbol.as_u32(), terms(value)),
+        Item::Choice(_) | Item::Source(_) => return None,
+    })
+}
+
+fn terms(expr: &Expr) -> Vec<Term> {
+    match expr {
+        Expr::Const(value) => vec![Term::Const(*value)],
+        Expr::Symbol(symbol) => vec![Term::Symbol(symbol.as_u32())],
+        Expr::Binary(op, sides) => sides.iter().flat_map(terms).chain([Term::Operator(*op as u8)]).collect(),
+    }
+}
+
+/// Rebuilds a module, checking every number that the linker will use as an index.
+struct Restorer<'a> {
+    machine: &'a Machine,
+    symbols: usize,
+}
+
+impl Restorer<'_> {
+    fn module(&self, stored: StoredModule) -> Option<Module> {
+        let symbol = |(name, scope): (String, u8)| Some(Symbol { name, scope: *SCOPES.get(usize::from(scope))? });
+        Some(Module {
+            symbols: stored.symbols.into_iter().map(symbol).collect::<Option<_>>()?,
+            sections: stored.sections.into_iter().map(|section| self.section(section)).collect::<Option<_>>()?,
+            files: stored.files,
+        })
+    }
+
+    fn section(&self, stored: StoredSection) -> Option<Section> {
+        let sequence = |items: Vec<StoredItem>| {
+            let has_fixed_size = |item: &Item| item.fixed_size(self.machine, self.machine.code()).is_some();
+            items.into_iter().map(|item| self.item(item).filter(has_fixed_size)).collect()
+        };
+        let items = stored.entries.into_iter().map(|entry| match entry {
+            StoredEntry::Item(item) => self.item(item),
+            StoredEntry::Choice(sequences) => {
+                sequences.into_iter().map(sequence).collect::<Option<_>>().map(Item::Choice)
+            }
+        });
+        let kind = *KINDS.get(usize::from(stored.kind))?;
+        Some(Section { name: stored.name, kind, align: stored.align, items: items.collect::<Option<_>>()? })
+    }
+
+    fn item(&self, stored: StoredItem) -> Option<Item> {
+        Some(match stored {
+            StoredItem::Label(symbol) => Item::Label(self.symbol(symbol)?),
+            StoredItem::Instruction { form, operands, role } => {
+                let form = ((form as usize) < self.machine.forms.len()).then(|| FormId::from_u32(form))?;
+                let operands: Vec<Expr> = operands.into_iter().map(|terms| self.expr(terms)).collect::<Option<_>>()?;
+                (operands.len() == self.machine.forms[form].operands.len()).then_some(())?;
+                Item::Instruction { form, operands, role: *ROLES.get(usize::from(role))? }
+            }
+            StoredItem::Value { units: units @ ..=MAX_VALUE_UNITS, value } => {
+                Item::Value { units, value: self.expr(value)? }
+            }
+            StoredItem::Value { .. } => return None,
+            StoredItem::Bytes(bytes) => Item::Bytes(bytes),
+            StoredItem::Zeros(units) => Item::Zeros(units),
+            StoredItem::Align(units) => Item::Align(units),
+            StoredItem::Line { file, line } => Item::Line { file, line },
+            StoredItem::Org(address) => Item::Org(address),
+            StoredItem::Define(symbol, value) => Item::Define(self.symbol(symbol)?, self.expr(value)?),
+        })
+    }
+
+    fn symbol(&self, index: u32) -> Option<SymbolId> {
+        ((index as usize) < self.symbols).then(|| SymbolId::from_u32(index))
+    }
+
+    fn expr(&self, terms: Vec<Term>) -> Option<Expr> {
+        let mut stack: Vec<(Expr, usize)> = Vec::new();
+        for term in terms {
+            let entry = match term {
+                Term::Const(value) => (Expr::Const(value), 0),
+                Term::Symbol(index) => (Expr::Symbol(self.symbol(index)?), 0),
+                Term::Operator(number) => {
+                    let op = Op::ALL.into_iter().find(|op| *op as u8 == number && is_number_operator(*op))?;
+                    let ((y, y_depth), (x, x_depth)) = (stack.pop()?, stack.pop()?);
+                    let depth = Some(x_depth.max(y_depth) + 1).filter(|&depth| depth <= MAX_EXPRESSION_DEPTH)?;
+                    (Expr::Binary(op, Box::new([x, y])), depth)
+                }
+            };
+            stack.push(entry);
+        }
+        stack.pop().filter(|_| stack.is_empty()).map(|(expr, _)| expr)
+    }
+}

@@ -1,0 +1,162 @@
+//! Finds the forms that a line is written in, and keeps those that its operands may fit.
+
+use isakit_source::{Diagnostic, Span};
+use isakit_spec::{FormId, OperandReader, RegisterFileId, leading_word};
+use smallvec::SmallVec;
+
+use super::expr::first_token;
+use super::lines::Line;
+use super::{Assembler, Result};
+use crate::{Expr, Item, Role, SectionKind};
+
+/// How many ways to write an instruction an error lists.
+const MAX_SYNTAXES_SHOWN: usize = 8;
+
+impl Assembler<'_> {
+    pub(super) fn instruction(&mut self, line: &Line, text: &str) -> Result<()> {
+        let span = line.span_of(text);
+        let mut search = Search { fitting: SmallVec::new(), misfit: None, mismatch: (usize::MAX, None) };
+        // A symbol may have a register's name, but only where no form takes a register.
+        for stops_at_registers in [true, false] {
+            if search.fitting.is_empty() && search.misfit.is_none() {
+                search.run(Reader { assembler: self, line, stops_at_registers, error: None }, text);
+            }
+        }
+        if search.fitting.is_empty() {
+            return Err(search.misfit.unwrap_or_else(|| self.mismatch(line, text, search.mismatch)));
+        }
+        if self.kind() != SectionKind::Code {
+            return Err(Diagnostic::at(span, "instructions belong in a code section, such as `.text`"));
+        }
+        self.record_line(span);
+        let is_settled = matches!(&search.fitting[..], [(_, _, true)]);
+        let count = search.fitting.len();
+        let mut items = search.fitting.into_iter().map(|(form, operands, _)| Item::Instruction {
+            form,
+            operands,
+            role: Role::Plain,
+        });
+        let item = if count == 1 { items.next() } else { None };
+        let item = item.unwrap_or_else(|| Item::Choice(items.map(|item| vec![item]).collect()));
+        if is_settled {
+            self.push(item)
+        } else {
+            self.push_from(span, item)
+        }
+        Ok(())
+    }
+
+    fn mismatch(&self, line: &Line, text: &str, (left, cause): (usize, Option<Diagnostic>)) -> Diagnostic {
+        let machine = self.machine;
+        let mnemonic = first_token(text);
+        if !machine.mnemonics().any(|known| known == mnemonic) && left >= text.len() {
+            let known = machine.mnemonics().chain(self.macros.keys().map(String::as_str));
+            return Diagnostic::at(line.span_of(mnemonic), format!("{} has no instruction `{mnemonic}`", machine.name))
+                .suggest(mnemonic, known);
+        }
+        let found = first_token(&text[text.len().saturating_sub(left)..]);
+        let mut error = cause.unwrap_or_else(|| match found {
+            "" => Diagnostic::at(line.span_of(text), format!("`{mnemonic}` needs more operands")),
+            _ => Diagnostic::at(line.span_of(found), format!("`{mnemonic}` cannot take `{found}` here")),
+        });
+        let mut syntaxes: Vec<String> = Vec::new();
+        for form in machine.forms_for(leading_word(text).0) {
+            let syntax = machine.format_with(form, |index| format!("{{{}}}", machine.forms[form].operands[index].name));
+            if !syntaxes.contains(&syntax) {
+                syntaxes.push(syntax);
+            }
+        }
+        let more = syntaxes.len().saturating_sub(MAX_SYNTAXES_SHOWN);
+        syntaxes.truncate(MAX_SYNTAXES_SHOWN);
+        let more = if more > 0 { format!(", or in {more} more ways") } else { String::new() };
+        error.help.push(format!("it is written `{}`{more}", syntaxes.join("` or `")));
+        error
+    }
+}
+
+struct Search {
+    /// Shortest first, each with whether it is sure to fit.
+    fitting: SmallVec<[(FormId, Vec<Expr>, bool); 2]>,
+    /// Why the longest form that is written this way does not take these operands.
+    misfit: Option<Diagnostic>,
+    /// The fewest bytes that any other form left unread, and the mistake in an expression there.
+    mismatch: (usize, Option<Diagnostic>),
+}
+
+impl Search {
+    fn run(&mut self, mut reader: Reader, text: &str) {
+        let machine = reader.assembler.machine;
+        let mut misfit = None;
+        for form in machine.forms_for(text) {
+            let read = machine.read_operands(form, text, &mut reader);
+            let error = reader.error.take();
+            let operands = match read {
+                Ok(operands) => operands,
+                Err(left) => {
+                    if left < self.mismatch.0 || left == self.mismatch.0 && self.mismatch.1.is_none() {
+                        self.mismatch = (left, error.filter(|_| !reader.stops_at_registers));
+                    }
+                    continue;
+                }
+            };
+            let known: SmallVec<[_; 4]> = operands.iter().map(|operand| operand.value.as_const()).collect();
+            if let Err(error) = machine.check(form, &known, None) {
+                misfit = Some((error.operand.map_or(reader.line.span_of(text), |index| operands[index].span), error));
+                continue;
+            }
+            let is_sure = known.iter().all(Option::is_some) && !machine.depends_on_address(form);
+            self.fitting.push((form, operands.into_iter().map(|operand| operand.value).collect(), is_sure));
+            if is_sure {
+                break;
+            }
+        }
+        self.misfit = (misfit.filter(|_| self.fitting.is_empty()))
+            .map(|(span, error)| Diagnostic::at(span, error.describe(machine)));
+    }
+}
+
+struct Operand {
+    value: Expr,
+    span: Span,
+}
+
+impl PartialEq for Operand {
+    fn eq(&self, other: &Operand) -> bool {
+        self.value == other.value
+    }
+}
+
+struct Reader<'p, 'a> {
+    assembler: &'p mut Assembler<'a>,
+    line: &'p Line<'p>,
+    stops_at_registers: bool,
+    error: Option<Diagnostic>,
+}
+
+impl OperandReader for Reader<'_, '_> {
+    type Value = Operand;
+
+    fn register<'t>(&mut self, text: &'t str, file: RegisterFileId) -> Option<(Operand, &'t str)> {
+        let (index, rest) = self.assembler.machine.read_register(text, file)?;
+        let span = self.line.span_of(&text[..text.len() - rest.len()]);
+        Some((Operand { value: Expr::Const(index.into()), span }, rest))
+    }
+
+    fn number<'t>(&mut self, text: &'t str) -> Option<(Operand, &'t str)> {
+        let mut operands = self.assembler.operands(self.line, text);
+        operands.stops_at_registers = self.stops_at_registers;
+        // `(r1)` is `0(r1)`, on a machine that has no shorter form for it.
+        let inside = text.strip_prefix('(').map(|inside| leading_word(inside.trim_ascii_start()).0);
+        if inside.is_some_and(|name| operands.assembler.machine.register_named(name).is_some()) {
+            return (!self.stops_at_registers)
+                .then_some((Operand { value: Expr::Const(0), span: self.line.span }, text));
+        }
+        match operands.spanned() {
+            Ok((value, span)) => Some((Operand { value, span }, operands.rest)),
+            Err(error) => {
+                self.error = Some(error);
+                None
+            }
+        }
+    }
+}

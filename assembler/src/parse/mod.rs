@@ -1,0 +1,180 @@
+//! From assembly text to a [`Module`], in one pass. Whatever depends on addresses is left to the linker.
+//!
+//! [`lines`] strips comments, [`blocks`] runs includes, macros, repeats and conditions, and each statement that is left
+//! is a label, a [`directive`] or an [`instruction`]. [`expr`] reads their operands, and [`symbols`] keeps the names.
+
+mod blocks;
+mod directive;
+mod expr;
+mod instruction;
+mod lines;
+mod symbols;
+
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use isakit_source::{Diagnostic, Diagnostics, FileId, Sources, Span};
+use isakit_spec::{Machine, Memory};
+use rustc_hash::FxHashMap;
+
+pub(crate) use self::expr::OPERATORS;
+use self::lines::{Comments, Line};
+pub(crate) use self::symbols::{LABEL_PREFIX, is_plain_symbol};
+use self::symbols::{Position, Symbols};
+use crate::{Item, Module, Section, SectionKind};
+
+type Result<T, E = Diagnostic> = std::result::Result<T, E>;
+
+/// Assembly stops after this many errors.
+const MAX_ERRORS: usize = 200;
+
+/// Assembles one file. Each define is a symbol's name and an expression, as if by `.set`; an empty one is 1.
+pub fn assemble(
+    machine: &Machine,
+    sources: &mut Sources,
+    file: FileId,
+    include_dirs: &[PathBuf],
+    defines: &[(String, String)],
+) -> Result<Module, Diagnostics> {
+    let mut assembler = Assembler {
+        machine,
+        sources,
+        include_dirs,
+        comments: Comments::of(machine),
+        module: Module::default(),
+        symbols: Symbols::default(),
+        sections: FxHashMap::default(),
+        positions: Vec::new(),
+        section: 0,
+        previous_sections: Vec::new(),
+        macros: FxHashMap::default(),
+        expansion: blocks::Expansion::default(),
+        source_files: FxHashMap::default(),
+        stated_files: FxHashMap::default(),
+        has_stated_lines: false,
+        is_stopped: false,
+        errors: Vec::new(),
+    };
+    assembler.enter_section(".text", SectionKind::Code);
+    for (name, value) in defines {
+        let text = format!("{name} = {}", if value.is_empty() { "1" } else { value });
+        let define = assembler.sources.add("-D", &text);
+        assembler.file(define);
+    }
+    assembler.file(file);
+    assembler.finish_symbols();
+    assembler.module.sections.retain(|section| !section.items.is_empty());
+    if assembler.errors.is_empty() { Ok(assembler.module) } else { Err(assembler.errors) }
+}
+
+struct Assembler<'a> {
+    machine: &'a Machine,
+    sources: &'a mut Sources,
+    include_dirs: &'a [PathBuf],
+    comments: Comments,
+    module: Module,
+    symbols: Symbols,
+    sections: FxHashMap<String, usize>,
+    /// The end of each section so far.
+    positions: Vec<Position>,
+    section: usize,
+    previous_sections: Vec<usize>,
+    macros: FxHashMap<String, Rc<blocks::Macro>>,
+    expansion: blocks::Expansion,
+    /// Indexes into the module's files, for this text's own lines and for the numbers that `.file` gives.
+    source_files: FxHashMap<FileId, u32>,
+    stated_files: FxHashMap<i128, u32>,
+    /// Once `.file` has numbered a source for `.loc`, the text's own lines are not recorded.
+    has_stated_lines: bool,
+    is_stopped: bool,
+    errors: Diagnostics,
+}
+
+impl<'a> Assembler<'a> {
+    /// Runs what follows a line's labels, unless that is the business of [`blocks`].
+    fn statement(&mut self, line: &Line, text: &str) -> Result<()> {
+        if let Some((name, rest)) = symbols::read_name(text)
+            && let Some(value) = rest.trim_ascii_start().strip_prefix('=').filter(|value| !value.starts_with('='))
+            && self.machine.forms_for(text).next().is_none()
+        {
+            let mut operands = self.operands(line, value);
+            let value = operands.expression()?;
+            operands.end()?;
+            return self.set(&name, value, line.span_of(&text[..text.len() - rest.len()]));
+        }
+        if text.starts_with('.') { self.directive(line, text) } else { self.instruction(line, text) }
+    }
+
+    /// Defines the labels that begin a line, and returns the rest.
+    fn labels<'t>(&mut self, line: &Line<'t>) -> &'t str {
+        let mut text = line.text;
+        while let Some((name, rest)) = symbols::read_label(text) {
+            let defined = self.define_label(&name, line.span_of(&text[..text.len() - rest.len() - 1]));
+            self.report(defined);
+            text = rest.trim_ascii_start();
+        }
+        text
+    }
+
+    fn report(&mut self, result: Result<()>) {
+        let Err(mut error) = result else { return };
+        error.labels.extend(self.expansion.outermost_use().map(|span| (span, "expanded from here".to_owned())));
+        // A repeated block would give its mistake once for every round.
+        if !self.errors.contains(&error) {
+            self.errors.push(error);
+        }
+        if self.errors.len() >= MAX_ERRORS {
+            self.is_stopped = true;
+        }
+    }
+
+    fn enter_section(&mut self, name: &str, kind: SectionKind) {
+        self.section = *self.sections.entry(name.to_owned()).or_insert_with(|| {
+            let word = u64::from(self.machine.word.div_ceil(self.machine.data().unit));
+            let align = if kind == SectionKind::Code { 1 } else { word };
+            self.module.sections.push(Section { name: name.to_owned(), kind, align, items: Vec::new() });
+            self.positions.push(Position { section: self.positions.len(), run: 0, offset: 0 });
+            self.positions.len() - 1
+        });
+    }
+
+    fn kind(&self) -> SectionKind {
+        self.module.sections[self.section].kind
+    }
+
+    fn memory(&self) -> &'a Memory {
+        self.kind().memory(self.machine)
+    }
+
+    fn push(&mut self, item: Item) {
+        let size = item.fixed_size(self.machine, self.memory());
+        let position = &mut self.positions[self.section];
+        match size {
+            Some(units) => position.offset = position.offset.saturating_add(units),
+            None => (position.run, position.offset) = (position.run + 1, 0),
+        }
+        let items = &mut self.module.sections[self.section].items;
+        match (items.last_mut(), item) {
+            (Some(Item::Bytes(run)), Item::Bytes(bytes)) => run.extend(bytes),
+            (_, item) => items.push(item),
+        }
+    }
+
+    /// Pushes an item that the linker may find fault with.
+    fn push_from(&mut self, span: Span, item: Item) {
+        self.push(Item::Source(span));
+        self.push(item);
+    }
+
+    fn record_line(&mut self, span: Span) {
+        if self.has_stated_lines {
+            return;
+        }
+        let span = self.expansion.outermost_use().unwrap_or(span);
+        let file = *self.source_files.entry(span.file).or_insert_with(|| {
+            self.module.files.push(self.sources.file(span.file).name.clone());
+            self.module.files.len() as u32 - 1
+        });
+        self.push(Item::Line { file, line: self.sources.line(span) });
+    }
+}

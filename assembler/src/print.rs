@@ -1,0 +1,239 @@
+//! A module as assembly text that assembles to the same bytes.
+
+use std::fmt::Write;
+
+use cranelift_entity::PrimaryMap;
+use isakit_ops::Op;
+use isakit_spec::{Body, FormId, Formula, Machine, Memory, OperandKind, format_number};
+use rustc_hash::FxHashSet;
+
+use crate::link::layout::Layout;
+use crate::link::resolve::{Keep, Program};
+use crate::parse::{LABEL_PREFIX, OPERATORS, is_plain_symbol};
+use crate::{Expr, Item, Module, Role, Scope, Section, SectionKind, SymbolId};
+
+const UNITS_PER_LINE: usize = 16;
+const CHARACTERS_PER_LINE: usize = 64;
+
+/// Each choice is printed as the sequence that linking this module alone would take. Where that depends on another
+/// module, it is the last and most general one.
+pub fn print(machine: &Machine, module: &Module) -> String {
+    let modules = std::slice::from_ref(module);
+    let (mut program, _) = Program::resolve(machine, modules, Keep::Reached);
+    if program.entry.is_none() {
+        program = Program::resolve(machine, modules, Keep::All).0;
+    }
+    let layout = Layout::new(machine, &program);
+    let mut placed = vec![None; module.sections.len()];
+    layout.sections.iter().for_each(|section| placed[section.id.1] = Some(section));
+
+    let (names, here) = symbol_names(machine, module);
+    let mut printer = Printer { machine, module, names, here, text: String::new() };
+    for (index, file) in module.files.iter().enumerate() {
+        printer.line(format_args!(".file {} {}", index + 1, quoted(file.bytes())));
+    }
+    let mut section_names = FxHashSet::default();
+    for (section, placed) in module.sections.iter().zip(placed) {
+        printer.header(section, &unique(section.name.clone(), &mut section_names));
+        let mut chosen = placed.map(|placed| placed.chosen());
+        for item in &section.items {
+            let items = match item {
+                Item::Choice(sequences) => match sequences.last() {
+                    Some(last) => chosen.as_mut().and_then(Iterator::next).unwrap_or(last),
+                    None => &[],
+                },
+                _ => std::slice::from_ref(item),
+            };
+            items.iter().for_each(|item| printer.item(section.kind.memory(machine), item));
+        }
+    }
+    printer.text
+}
+
+/// Each symbol as it is written, and one more that is written `.`.
+fn symbol_names(machine: &Machine, module: &Module) -> (PrimaryMap<SymbolId, String>, SymbolId) {
+    let mut taken: FxHashSet<String> = module.symbols.values().map(|symbol| symbol.name.clone()).collect();
+    let names = module.symbols.values().map(|symbol| {
+        let mut name = symbol.name.clone();
+        if symbol.scope == Scope::Label && !name.starts_with(LABEL_PREFIX) {
+            name = unique(format!("{LABEL_PREFIX}{name}"), &mut taken);
+        }
+        if is_plain_symbol(&name) && machine.register_named(&name).is_none() { name } else { quoted(name.bytes()) }
+    });
+    let mut names: PrimaryMap<SymbolId, String> = names.collect();
+    let here = names.push(".".to_owned());
+    (names, here)
+}
+
+fn unique(mut name: String, taken: &mut FxHashSet<String>) -> String {
+    while !taken.insert(name.clone()) {
+        name = format!("{name}.{}", taken.len());
+    }
+    name
+}
+
+fn quoted(bytes: impl Iterator<Item = u8>) -> String {
+    let escaped = bytes.map(|byte| match byte {
+        b'"' | b'\\' => format!("\\{}", byte as char),
+        b'\n' => "\\n".to_owned(),
+        b' '..=b'~' => (byte as char).to_string(),
+        _ => format!("\\{byte:03o}"),
+    });
+    format!("\"{}\"", escaped.collect::<String>())
+}
+
+struct Printer<'a> {
+    machine: &'a Machine,
+    module: &'a Module,
+    names: PrimaryMap<SymbolId, String>,
+    here: SymbolId,
+    text: String,
+}
+
+impl Printer<'_> {
+    fn line(&mut self, line: std::fmt::Arguments) {
+        writeln!(self.text, "    {line}").expect("a string can grow");
+    }
+
+    fn header(&mut self, section: &Section, name: &str) {
+        let flags = match section.kind {
+            SectionKind::Code => "\"ax\"",
+            SectionKind::ReadOnly => "\"a\"",
+            SectionKind::Data => "\"aw\"",
+            SectionKind::Zeroed => "\"aw\", @nobits",
+        };
+        let name = if is_plain_symbol(name) { name.to_owned() } else { quoted(name.bytes()) };
+        if !self.text.is_empty() {
+            self.text.push('\n');
+        }
+        self.line(format_args!(".section {name}, {flags}"));
+        let begins_with_alignment = matches!(section.items.first(), Some(Item::Align(_) | Item::Zeros(0)));
+        if section.kind != SectionKind::Code || section.align > 1 || begins_with_alignment {
+            self.line(format_args!(".balign {}", section.align.max(1)));
+        }
+    }
+
+    fn item(&mut self, memory: &Memory, item: &Item) {
+        if let Item::Label(symbol) | Item::Define(symbol, _) = item
+            && self.module.symbols[*symbol].scope == Scope::Global
+        {
+            self.line(format_args!(".globl {}", self.names[*symbol].clone()));
+        }
+        match item {
+            Item::Label(symbol) => self.text += &format!("{}:\n", self.names[*symbol]),
+            Item::Define(symbol, value) => {
+                self.line(format_args!(".set {}, {}", self.names[*symbol].clone(), self.expr(value)));
+            }
+            Item::Instruction { form, operands, role } => self.instruction(*form, operands, *role),
+            Item::Value { units, value } => {
+                let directive = match (*units, units.saturating_mul(memory.unit)) {
+                    (1, _) => ".byte".to_owned(),
+                    (_, 16) => ".half".to_owned(),
+                    (_, 32) => ".long".to_owned(),
+                    (_, 64) => ".quad".to_owned(),
+                    _ => format!(".units {units},"),
+                };
+                self.line(format_args!("{directive} {}", self.expr(value)));
+            }
+            Item::Bytes(bytes) => self.units(memory, bytes),
+            Item::Zeros(0) => {}
+            Item::Zeros(units) => self.line(format_args!(".zero {units}")),
+            Item::Align(units) => self.line(format_args!(".balign {}", units.max(&1))),
+            Item::Org(address) => self.line(format_args!(".org {address:#x}")),
+            Item::Line { file, line } if (*file as usize) < self.module.files.len() => {
+                self.line(format_args!(".loc {} {line}", file + 1));
+            }
+            Item::Line { .. } | Item::Choice(_) | Item::Source(_) => {}
+        }
+    }
+
+    fn instruction(&mut self, id: FormId, operands: &[Expr], role: Role) {
+        let (machine, form) = (self.machine, &self.machine.forms[id]);
+        let text = machine.format_with(id, |index| match (form.operands[index].kind, &operands[index]) {
+            (OperandKind::Register(file), Expr::Const(number)) => machine.register_name(file, *number).to_owned(),
+            (_, operand) => self.expr(operand),
+        });
+        // A hint has no text of its own, and the text of a long pseudo-instruction might be read as a shorter one.
+        let has_shorter_twin = || machine.forms_for(&text).any(|other| machine.forms[other].size < form.size);
+        if let Body::Expanded(steps) = &form.body
+            && (form.syntax.is_none() || has_shorter_twin())
+        {
+            let mut offset = 0;
+            for step in steps {
+                let from_here = |distance: i128| match distance {
+                    0 => Expr::Symbol(self.here),
+                    _ => Expr::binary(Op::Add, Expr::Symbol(self.here), Expr::Const(distance)),
+                };
+                let leaf = |leaf: &Formula| match leaf {
+                    Formula::Operand(index) => operands[*index].clone(),
+                    Formula::Next => from_here(i128::from(form.size) - offset),
+                    _ => from_here(-offset),
+                };
+                let values: Vec<Expr> = step.operands.iter().map(|value| Expr::from_formula(value, &leaf)).collect();
+                self.instruction(step.form, &values, if offset == 0 { role } else { Role::Plain });
+                offset += i128::from(machine.forms[step.form].size);
+            }
+            return;
+        }
+        match role {
+            Role::Plain => self.line(format_args!("{text}")),
+            Role::SpillLoad => self.line(format_args!("{text:32} // spill load")),
+            Role::SpillStore => self.line(format_args!("{text:32} // spill store")),
+        }
+    }
+
+    fn units(&mut self, memory: &Memory, bytes: &[u8]) {
+        let units: Vec<u64> = (0..).map_while(|index| memory.unit_at(bytes, index)).collect();
+        let is_legible = |unit: &u64| matches!(unit, 0x20..0x7f | 0x0a);
+        let text = units.strip_suffix(&[0]).unwrap_or(&units);
+        if text.len() > 1 && text.iter().all(is_legible) {
+            for line in units.chunks(CHARACTERS_PER_LINE) {
+                self.line(format_args!(".ascii {}", quoted(line.iter().map(|&unit| unit as u8))));
+            }
+            return;
+        }
+        for line in units.chunks(UNITS_PER_LINE) {
+            self.line(format_args!(".byte {}", line.iter().map(u64::to_string).collect::<Vec<_>>().join(", ")));
+        }
+    }
+
+    /// The expression as `%name(argument)`, if it is what one of the description's functions makes.
+    fn as_call(&self, expr: &Expr) -> Option<String> {
+        fn matches<'e>(formula: &Formula, expr: &'e Expr, argument: &mut Option<&'e Expr>) -> bool {
+            match (formula, expr) {
+                (Formula::Operand(_), _) => *argument.get_or_insert(expr) == expr,
+                (Formula::Const(x), Expr::Const(y)) => x == y,
+                (Formula::Binary(op, sides), Expr::Binary(its_op, its_sides)) => {
+                    op == its_op && sides.iter().zip(&**its_sides).all(|(x, y)| matches(x, y, argument))
+                }
+                _ => false,
+            }
+        }
+        let mut functions = self.machine.functions.iter().filter(|it| it.arity == 1 && it.value.nodes() > 1);
+        functions.find_map(|function| {
+            let mut argument = None;
+            matches(&function.value, expr, &mut argument).then_some(())?;
+            Some(format!("%{}({})", function.name, self.expr(argument?)))
+        })
+    }
+
+    fn expr(&self, expr: &Expr) -> String {
+        let (op, [x, y]) = match expr {
+            Expr::Const(value) => return format_number(*value),
+            Expr::Symbol(symbol) => return self.names[*symbol].clone(),
+            Expr::Binary(op, sides) => (*op, &**sides),
+        };
+        if let Some(call) = self.as_call(expr) {
+            return call;
+        }
+        let side = |side: &Expr| match side {
+            Expr::Binary(..) => format!("({})", self.expr(side)),
+            _ => self.expr(side),
+        };
+        match (OPERATORS.iter().find(|operator| operator.plain() == Some(op)), y) {
+            (_, Expr::Const(value @ -0xffff_ffff..0)) if op == Op::Add => format!("{} - {}", side(x), -value),
+            (Some(operator), _) => format!("{} {} {}", side(x), operator.spelling, side(y)),
+            (None, _) => format!("%{}({}, {})", op.name(), self.expr(x), self.expr(y)),
+        }
+    }
+}
