@@ -1,5 +1,6 @@
 //! Orders each block for few live values. Effects keep their order. An operation that is the last use of an operand goes
 //! as soon as it can, since it frees a register for the one that it takes; any other goes just before its first use.
+//! Addresses and the steps of counters never go early, so that an access can fold its address and still see the counter.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use isakit_ir::{Block, Cfg, Def, Function, Step, Value, Values};
@@ -87,9 +88,10 @@ impl Orderer<'_> {
         std::mem::take(&mut self.steps)
     }
 
+    /// Whether a value is a parameter plus a constant.
     fn is_counter_step(&self, value: Value) -> bool {
-        let function = self.function;
-        matches!(*function.operands(value), [x, y] if matches!(function.values[x].def, Def::Param(_)) && is_fixed(function, y))
+        let base = self.function.base_and_offset(value).0;
+        base != value && matches!(self.function.values[base].def, Def::Param(_))
     }
 
     fn is_available(&self, value: Value) -> bool {
@@ -154,6 +156,8 @@ impl Orderer<'_> {
             };
             if !self.done.contains(value)
                 && function.values[value].width > 1
+                && !self.placement.addresses.contains(value)
+                && !self.is_counter_step(value)
                 && operands.iter().all(|&operand| self.is_available(operand))
                 && operands.iter().any(is_last_use)
             {

@@ -1,6 +1,6 @@
 //! Chooses each operation's block, between the earliest that its operands allow and the latest that its uses do.
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntitySet, SecondaryMap};
 use isakit_ir::{Block, Cfg, Def, Function, Value};
 use isakit_ops::Op;
 
@@ -15,6 +15,8 @@ pub(super) struct Placement {
     pub blocks: SecondaryMap<Value, Option<Block>>,
     /// The cost of an operation and of those that only it uses.
     pub costs: SecondaryMap<Value, u32>,
+    /// The values that serve only as the addresses of loads and stores.
+    pub addresses: EntitySet<Value>,
 }
 
 pub(super) fn place(function: &Function, cfg: &Cfg, hoist: bool) -> Placement {
@@ -35,7 +37,7 @@ pub(super) fn place(function: &Function, cfg: &Cfg, hoist: bool) -> Placement {
             function.operands(value).iter().for_each(|&operand| note_use(&mut latest[operand], block));
         }
     }
-    Placement { blocks: placer.blocks, costs: placer.costs }
+    Placement { blocks: placer.blocks, costs: placer.costs, addresses: placer.addresses }
 }
 
 struct Placer<'a> {
@@ -45,7 +47,7 @@ struct Placer<'a> {
     blocks: SecondaryMap<Value, Option<Block>>,
     costs: SecondaryMap<Value, u32>,
     uses: SecondaryMap<Value, u32>,
-    address_uses: SecondaryMap<Value, u32>,
+    addresses: EntitySet<Value>,
     loop_has_call: SecondaryMap<Block, bool>,
 }
 
@@ -64,22 +66,22 @@ impl<'a> Placer<'a> {
                 costs[value] = below.sum::<u32>() + if is_slow { MULTIPLY_COST } else { 1 };
             }
         }
-        let mut address_uses = SecondaryMap::new();
-        function
-            .placed_effects()
-            .filter_map(|effect| effect.memory_access())
-            .for_each(|(_, address, _)| address_uses[address] += 1);
+        let (mut other_uses, mut addresses) = (uses.clone(), EntitySet::new());
+        for (_, address, _) in function.placed_effects().filter_map(|effect| effect.memory_access()) {
+            other_uses[address] -= 1;
+            addresses.extend((other_uses[address] == 0).then_some(address));
+        }
         let mut loop_has_call = SecondaryMap::new();
         for &header in cfg.order.iter().filter(|&&block| cfg.is_loop_header(block)) {
             loop_has_call[header] = has_call(function, cfg.loop_blocks(header));
         }
-        Placer { function, cfg, blocks: earliest_blocks(function, cfg), costs, uses, address_uses, loop_has_call }
+        Placer { function, cfg, blocks: earliest_blocks(function, cfg), costs, uses, addresses, loop_has_call }
     }
 
     fn best(&self, value: Value, earliest: Block, latest: Block) -> Block {
         let function = self.function;
         // A truth value belongs with its branch, and a constant offset folds into the access that uses it.
-        let is_offset = function.base_and_offset(value).0 != value && self.address_uses[value] == self.uses[value];
+        let is_offset = function.base_and_offset(value).0 != value && self.addresses.contains(value);
         if function.values[value].width == 1 || is_offset || is_fixed(function, value) {
             return latest;
         }

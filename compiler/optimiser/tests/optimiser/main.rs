@@ -1,6 +1,7 @@
 //! The optimiser's tests, written in Tin. The verifier runs after every pass.
 
 mod agreement;
+mod passes;
 
 use isakit_ir::{DataModel, Linkage, Module, verify};
 use isakit_optimiser::{Options, optimise_observed, to_ssa};

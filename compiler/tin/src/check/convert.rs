@@ -11,6 +11,9 @@ impl<'a> Checker<'a> {
     pub(super) fn coerce(&mut self, value: Typed, to: Type) -> Checked<Expr> {
         self.body.inference.flows_into(value.ty, to);
         self.body.inference.meet(value.ty, to);
+        if let (Type::Pointer { to: target, .. }, Type::Pointer { to, .. }) = (value.ty, to) {
+            self.body.inference.flows_into(self.types.get(target), self.types.get(to));
+        }
         let (from, to) = (self.body.inference.current(value.ty), self.body.inference.current(to));
         let (span, lowered) = (value.expr.span, self.lowered(to));
         match (from, to) {

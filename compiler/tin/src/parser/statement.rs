@@ -97,11 +97,23 @@ impl<'t, 'a> Parser<'t, 'a> {
     fn for_loop(&mut self, body: Body<'t, 'a>) -> Parsed<ExprKind<'a>> {
         let start = self.previous();
         self.expect("(")?;
-        let first = if self.sees("var") { Some(self.declaration()?) } else { self.clause(";")? };
-        let (condition, step) = (self.clause(";")?.map(Box::new), self.clause(")")?.map(Box::new));
+        let [first, condition, step] = self.for_clauses().inspect_err(|_| self.skip_clauses())?;
+        let (condition, step) = (condition.map(Box::new), step.map(Box::new));
         let body = self.body(body)?.into();
         let repetition = self.node(start, ExprKind::Loop { condition, body, step })?;
         Ok(ExprKind::Block(first.into_iter().chain([repetition]).collect()))
+    }
+
+    fn for_clauses(&mut self) -> Parsed<[Option<Expr<'a>>; 3]> {
+        let first = if self.sees("var") { Some(self.declaration()?) } else { self.clause(";")? };
+        Ok([first, self.clause(";")?, self.clause(")")?])
+    }
+
+    /// After a mistake, passes the semicolons of a `for`, which would be taken for the ends of statements.
+    fn skip_clauses(&mut self) {
+        while !self.at_end() && !matches!(self.peek().text, ")" | "{" | "}") {
+            self.advance();
+        }
     }
 
     /// An expression or nothing, and then `end`.

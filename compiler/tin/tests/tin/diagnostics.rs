@@ -1,0 +1,150 @@
+//! Mistakes, several to a run.
+
+use expect_test::{Expect, expect};
+
+use crate::{BYTES_8, compile};
+
+/// Each error as its line, the text that it marks, its message and its help.
+fn check(text: &str, expected: Expect) {
+    let (sources, errors) = compile(text, BYTES_8).expect_err("the program has mistakes");
+    let lines = errors.iter().map(|error| {
+        let span = error.labels[0].0;
+        let help: String = error.help.iter().map(|help| format!(" ({help})")).collect();
+        format!("{} [{}] {}{help}\n", sources.line(span), &text[span.range()], error.message)
+    });
+    expected.assert_eq(&lines.collect::<String>());
+}
+
+#[test]
+fn tokens() {
+    check(
+        "var a = 0x; var b = 99999999999999999999; // \u{fffd} is harmless here
+        var c = 'ab'; var d = \"\\q\"; var e = \"\u{fffd}\";
+        var f = 1 @ 2;
+        var g = \"open;
+        fun h() { /* open",
+        expect![[r#"
+            1 [0x] this is not a valid number in base 16
+            1 [99999999999999999999] this number does not fit in 64 bits
+            2 ['ab'] a character literal holds exactly one byte; a string takes double quotes
+            2 ["\q"] unknown escape; the escapes are \n \r \t \0 \\ \' \" and \xNN
+            2 ["�"] these bytes are not valid UTF-8
+            3 [@] unexpected character '@'
+            4 ["open;] the closing " is missing from this line
+            5 [/*] this comment is never closed
+        "#]],
+    );
+}
+
+#[test]
+fn syntax() {
+    check(
+        "fn first() {}
+        fun second(a int) { }
+        fun third() {
+            var x = 1
+            var y = (2 + ;
+            if x < 1 { x = 2; } else { x = 3; }
+            x++;
+            print(1 < x < 3);
+            for (var i = 0; i < ; i += 1) { print(i); }
+        fun fourth() { first(); second(1); third(); missing(); }",
+        expect![[r#"
+            1 [fn] expected one of `fun`, `var`, `const`, `struct`, `type`, found `fn` (did you mean `fun`?)
+            2 [int] expected `:`, found `int`
+            4 [] expected `;`, found `var`
+            5 [;] expected an expression, found `;`
+            6 [x] expected `(`, found `x`
+            7 [++] Tin has no `++` operator (write `+= 1`)
+            8 [<] comparisons cannot be chained (join them with `&&`, or add parentheses)
+            9 [;] expected an expression, found `;`
+            10 [fun] expected `}`, found `fun`
+            10 [missing] unknown function `missing`
+        "#]],
+    );
+}
+
+#[test]
+fn names() {
+    check(
+        "struct Point { x: int, x: int }
+        var total: unit;
+        fun add(a: int) -> int { a }
+        fun add() {}
+        fun main() {
+            var count = 1; var p: Point;
+            print(cuont); prnt(1); p.y = 1; count(); add = 1; add(1, 2); print(total);
+            { var inner = 1; } inner = 2;
+        }",
+        expect![[r#"
+            1 [x] `x` is defined twice
+            2 [unit] unknown type `unit` (did you mean `uint`?)
+            4 [add] `add` is defined twice
+            7 [cuont] unknown name `cuont` (did you mean `count`?)
+            7 [prnt] unknown function `prnt` (did you mean `print`?)
+            7 [y] unknown field `y` (did you mean `x`?)
+            7 [count] `count` is not a function
+            7 [add] `add` is a function, and can only be called
+            7 [add(1, 2)] `add` takes 1 argument, not 2
+            8 [inner] unknown name `inner`
+        "#]],
+    );
+}
+
+#[test]
+fn types() {
+    check(
+        "const LIMIT = 3;
+        fun f(a: int, b: uint, wide: u32, p: *u8) -> int {
+            a + b; a = wide; a = 40000; b = -1;
+            if (a) {} while (p) {}
+            *a; p = &a; a[0]; p.x; LIMIT = 4; &3; a / 0;
+            var q = null; var r = print(1); var s: [u8; 2] = [1, 2, 3]; s[5];
+            var t = if (a > 0) p else true;
+        }
+        fun g() { return 1; break; }
+        fun h() -> int { return; }",
+        expect![[r#"
+            3 [a + b] `+` cannot be applied to `int` and `uint` (neither type holds every value of the other, so convert one with `as`)
+            3 [wide] expected `int`, found `u32` (convert it with `as int`)
+            3 [40000] 40000 does not fit in `int` (its values here are -32768 to 32767)
+            3 [-1] -1 does not fit in `uint` (its values here are 0 to 65535)
+            4 [a] expected `bool`, found `int` (compare it with 0)
+            4 [p] expected `bool`, found `*u8` (compare it with `null`)
+            5 [a] expected a pointer, found `int`
+            5 [&a] expected `*u8`, found `*int` (convert it with `as *u8`)
+            5 [a] expected an array or a pointer, found `int`
+            5 [p] expected a struct, found `u8`
+            5 [LIMIT] this cannot be assigned to: it is a constant or a temporary value
+            5 [3] this is not in memory, so it has no address
+            5 [a / 0] this divides by zero
+            6 [null] `null` does not say what it would point to (give a type, as in `var p: *int = null;`)
+            6 [print(1)] expected a value, found no value
+            6 [[1, 2, 3]] there are 3 elements here, but the array holds 2
+            6 [5] index 5 is outside an array of 2 elements
+            7 [true] expected `*u8` as before, found `bool`
+            9 [1] this function has no result (declare one after the parameters, as in `fun f() -> int`)
+            9 [break] `break` is outside any loop
+            10 [return] expected `int`, found no value
+        "#]],
+    );
+}
+
+#[test]
+fn definitions() {
+    check(
+        "struct Endless { inner: Endless }
+        const A = B; const B = A;
+        var size = 3; var sized: [u8; size]; var copy = size;
+        var huge: [u32; 20000];
+        type u8 = u16;",
+        expect![[r#"
+            1 [Endless] `Endless` is defined in terms of itself
+            2 [A] `A` is defined in terms of itself
+            3 [size] an array's length must be a constant integer that is not negative
+            3 [size] this is not a constant (a constant is made of literals, other constants, operators and addresses of globals)
+            4 [[u32; 20000]] this is too large: an object on this machine has at most 65535 address units
+            5 [u8] `u8` is a built-in type
+        "#]],
+    );
+}
