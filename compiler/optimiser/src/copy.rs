@@ -9,6 +9,9 @@ use isakit_ir::{
 };
 use isakit_ops::{Build, Width};
 
+/// An inline chain records no more calls than this, as it is walked and dropped recursively.
+const MAX_CHAIN: usize = 64;
+
 /// Values that stand for others. A replacement must be available wherever the value that it replaces is used.
 #[derive(Default)]
 pub(crate) struct Replacements(SecondaryMap<Value, Option<Value>>);
@@ -110,12 +113,12 @@ impl<'a, 'b> Copier<'a, 'b> {
         let results = self.builder.effect(effect.kind, &args, &self.widths(&effect.results));
         self.define(&effect.results, &results);
         let inlined = match &self.site {
-            Some(site) => {
+            Some(site) if chain_length(&site.call.inlined) + chain_length(&effect.inlined) < MAX_CHAIN => {
                 let link =
                     InlinedCall { callee: site.callee.clone(), span: site.call.span, inner: effect.inlined.clone() };
                 Some(within(site.call.inlined.as_deref(), link))
             }
-            None => effect.inlined.clone(),
+            _ => effect.inlined.clone(),
         };
         if let Some((_, copy)) = self.builder.function.effects.last_mut() {
             copy.inlined = inlined;
@@ -224,4 +227,8 @@ fn within(outer: Option<&InlinedCall>, innermost: InlinedCall) -> Arc<InlinedCal
         },
         None => innermost,
     })
+}
+
+fn chain_length(chain: &Option<Arc<InlinedCall>>) -> usize {
+    std::iter::successors(chain.as_deref(), |call| call.inner.as_deref()).count()
 }
