@@ -35,7 +35,7 @@ pub fn compile(sources: &Sources, file: FileId, model: DataModel) -> Result<isak
 
 /// One token to a line, each with its line number and its kind.
 pub fn dump_tokens(sources: &Sources, file: FileId) -> Result<String, Diagnostics> {
-    Ok(tokens(sources, file)?.iter().map(|token| format!("{:>4}  {token}\n", sources.line(token.span))).collect())
+    Ok(tokens(sources, file)?.iter().map(|token| format!("{:<5} {token}\n", sources.line(token.span))).collect())
 }
 
 pub fn dump_ast(sources: &Sources, file: FileId) -> Result<String, Diagnostics> {

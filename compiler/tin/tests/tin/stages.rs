@@ -8,21 +8,21 @@ fn every_stage_prints() {
     let mut sources = Sources::default();
     let file = sources.add("test.tin", "fun f(n: u8) -> int {\n    n + 1\n}");
     expect![[r#"
-           1  keyword fun
-           1  name    f
-           1  symbol  (
-           1  name    n
-           1  symbol  :
-           1  name    u8
-           1  symbol  )
-           1  symbol  ->
-           1  name    int
-           1  symbol  {
-           2  name    n
-           2  symbol  +
-           2  integer 1
-           3  symbol  }
-           3  end
+        1     keyword fun
+        1     name    f
+        1     symbol  (
+        1     name    n
+        1     symbol  :
+        1     name    u8
+        1     symbol  )
+        1     symbol  ->
+        1     name    int
+        1     symbol  {
+        2     name    n
+        2     symbol  +
+        2     integer 1
+        3     symbol  }
+        3     end
     "#]]
     .assert_eq(&isakit_tin::dump_tokens(&sources, file).unwrap());
     expect![[r#"
