@@ -153,10 +153,10 @@ impl Printer<'_> {
             (OperandKind::Register(file), Expr::Const(number)) => machine.register_name(file, *number).to_owned(),
             (_, operand) => self.expr(operand),
         });
-        // A hint has no text of its own, and the text of a long pseudo-instruction might be read as a shorter one.
-        let has_shorter_twin = || machine.forms_for(&text).any(|other| machine.forms[other].size < form.size);
+        // A hint has no text of its own, and the text of a pseudo-instruction might be read as a form that is tried first.
+        let has_rival = || machine.forms_for(&text).next() != Some(id);
         if let Body::Expanded(steps) = &form.body
-            && (form.syntax.is_none() || has_shorter_twin())
+            && (form.syntax.is_none() || has_rival())
         {
             let mut offset = 0;
             for step in steps {

@@ -187,7 +187,7 @@ impl Syntax {
         self.pieces.iter().any(|piece| matches!(piece, Piece::Mark(used) if *used == mark))
     }
 
-    fn mnemonic(&self) -> &str {
+    pub(crate) fn mnemonic(&self) -> &str {
         match self.pieces.as_slice() {
             [Piece::Word(_), Piece::Operand(_), ..] => "",
             [Piece::Word(word), ..] => word,

@@ -49,6 +49,8 @@ impl<'r> Instance<'r> {
         if !candidates.is_empty() {
             return Ok(candidates);
         }
+        let deleted = reader.instance.deleted_mnemonics;
+        reader.instance.trail.dead_end = deleted.iter().any(|mnemonic| mnemonic == leading_word(line).0);
         let cause = misfit.or(reader.cause.map(|error| error.message));
         let shown = (self.fields.iter().enumerate()).fold(line.to_owned(), |line, (index, field)| {
             line.replace(&format!("{{{index}}}"), &format!("{{{}}}", field.operand.name))

@@ -3,9 +3,9 @@
 use isakit_source::Diagnostic;
 
 use super::instance::{Instance, Trail, Written};
-use super::table::Table;
+use super::table::{Entry, Table};
 use super::text::Text;
-use super::{Loader, Result, lower};
+use super::{Loader, Result, claim, lower};
 use crate::{Body, Form, Formula, Machine, Syntax};
 
 /// How many combinations of cases a whole description may have, counting those that `where` rules out.
@@ -17,6 +17,7 @@ impl<'d> Loader<'d> {
     pub(super) fn instructions(&mut self, machine: &mut Machine) {
         let mut rows = self.rows(self.root, "instructions");
         rows.sort_by_key(|(_, row)| row.get("expands").is_some());
+        let deleted = self.deleted_mnemonics(machine, &rows);
         let mut budget = MAX_FORMS;
         let mut real_ones_are_sound = true;
         for (entry, row) in rows {
@@ -39,6 +40,7 @@ impl<'d> Loader<'d> {
                 budget = left;
                 let mut instance = Instance::new(&self.rules);
                 instance.trail = current;
+                instance.deleted_mnemonics = &deleted;
                 match instance.form(machine, &entry.key, row) {
                     Ok(form) => forms.extend(form),
                     Err(_) if instance.trail.dead_end => {}
@@ -52,8 +54,37 @@ impl<'d> Loader<'d> {
             for form in forms {
                 let id = machine.forms.push(form);
                 machine.mnemonics.add(id, &machine.forms);
+                if let (Some(example), Some(semantics)) = (claim::counterexample(machine, id), row.get("semantics")) {
+                    self.error(
+                        Diagnostic::at(semantics.span, "the expansion does not do what this says").help(example),
+                    );
+                }
             }
         }
+    }
+
+    /// The first words of what `when` has deleted, and of every pseudo-instruction, which may go with what it needs.
+    fn deleted_mnemonics(&self, machine: &Machine, kept: &[(&Entry, &Table)]) -> Vec<String> {
+        let all = self.root.get("instructions").and_then(|all| all.table().ok()).map_or(&[][..], |all| &all.entries);
+        let is_kept = |entry: &Entry| kept.iter().any(|(other, _)| other.key == entry.key);
+        if all.len() == kept.len() {
+            return Vec::new();
+        }
+        let mut mnemonics = Vec::new();
+        for entry in all {
+            let Ok(row) = entry.value.table() else { continue };
+            let syntax = row.get("syntax").and_then(|syntax| syntax.text().ok());
+            let Some(syntax) = syntax.filter(|_| !is_kept(entry) || row.get("expands").is_some()) else { continue };
+            let mut trail = Some(Trail::default());
+            while let Some(current) = trail.filter(|_| mnemonics.len() < MAX_FORMS) {
+                let mut instance = Instance::new(&self.rules);
+                (instance.trail, instance.declaring) = (current, true);
+                mnemonics
+                    .push(instance.syntax(machine, syntax).map_or_else(|_| String::new(), |it| it.mnemonic().into()));
+                trail = instance.trail.advanced();
+            }
+        }
+        mnemonics
     }
 
     fn check_instruction(&mut self, row: &'d Table) {

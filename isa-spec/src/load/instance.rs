@@ -33,6 +33,8 @@ pub struct Instance<'r> {
     pub numbers: Vec<(&'r str, Number)>,
     /// While the syntax is read, naming an operand declares it.
     pub declaring: bool,
+    /// An expansion that needs one of these and finds no form is dropped, as if it had been deleted too.
+    pub deleted_mnemonics: &'r [String],
     depth: u32,
     steps: u32,
 }
@@ -104,7 +106,17 @@ impl Trail {
 impl<'r> Instance<'r> {
     pub fn new(rules: &'r Rules<'r>) -> Self {
         let (choices, fields, numbers) = (Vec::new(), Vec::new(), Vec::new());
-        Instance { rules, choices, fields, trail: Trail::default(), numbers, declaring: false, depth: 0, steps: 0 }
+        Instance {
+            rules,
+            choices,
+            fields,
+            trail: Trail::default(),
+            numbers,
+            declaring: false,
+            deleted_mnemonics: &[],
+            depth: 0,
+            steps: 0,
+        }
     }
 
     /// The path of cases so far.

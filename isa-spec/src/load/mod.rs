@@ -3,11 +3,14 @@
 //! [`document`] merges the files and settings into one tree. [`storage`], [`abi`] and [`rules`] read its tables.
 //! [`forms`] then multiplies each instruction's cases out: an [`instance`] holds one choice of them, and [`number`],
 //! [`encoding`], [`expansion`] and [`lower`] turn the instruction's strings into that form's parts.
+//! [`claim`] runs each pseudo-instruction that has semantics against its expansion.
 
 mod abi;
 mod ast;
+mod claim;
 mod document;
 mod encoding;
+mod evaluate;
 mod expansion;
 mod forms;
 mod instance;
@@ -63,6 +66,7 @@ impl<'d> Loader<'d> {
     fn machine(&mut self) -> Option<Machine> {
         self.allow_keys(self.root, KEYS);
         self.unless_errors(Self::params)?;
+        self.unless_errors(Self::limits)?;
         let mut machine = self.unless_errors(Self::storage)??;
         self.abi(&mut machine);
         self.functions();
@@ -80,6 +84,9 @@ impl<'d> Loader<'d> {
             let is_flag = matches!(entry.value.kind, Kind::Boolean(_));
             self.rules.params.push(Param { name: &entry.key, value, is_flag, span: entry.value.span });
         }
+    }
+
+    fn limits(&mut self) {
         for entry in self.section(self.root, "limits") {
             let checked = self.check_limit(entry);
             self.report(checked);
