@@ -1,1 +1,87 @@
 //! The interpreter and JIT for any described machine.
+//!
+//! `lift` turns one decoded instruction into steps over plain storage. The `interpreter` predecodes those steps and is
+//! the reference. The `jit` joins them into regions of host code, which cover only the common case: whatever is rare
+//! or stops the guest is handed back to the interpreter, so faults, devices and limits are written once.
+
+mod cells;
+mod console;
+mod counts;
+mod debug_info;
+mod fault;
+mod guest;
+mod interpreter;
+mod jit;
+mod lift;
+mod linux;
+mod memory;
+mod program;
+mod simulator;
+mod space;
+mod stack;
+
+use std::io;
+
+use isakit_spec::Machine;
+
+pub use console::Streams;
+pub use fault::{Cause, Direction, Fault};
+pub use program::{LoadError, Program};
+use simulator::Simulator;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Engine {
+    /// The interpreter alone.
+    Reference,
+    /// The interpreter, with hot code translated for the host.
+    #[default]
+    Jit,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    pub engine: Engine,
+    /// Without timing, every instruction takes one cycle.
+    pub timing: bool,
+    pub max_instructions: Option<u64>,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options { engine: Engine::default(), timing: true, max_instructions: None }
+    }
+}
+
+/// Why a run ended.
+#[derive(Debug)]
+pub enum Stop {
+    Exit(u8),
+    Fault(Fault),
+    InstructionLimit,
+    OutputFailed(io::Error),
+}
+
+/// How a run ended and what it cost. An instruction that halts is counted, and one that faults is not.
+#[derive(Debug)]
+pub struct Outcome {
+    pub stop: Stop,
+    pub instructions: u64,
+    pub cycles: u64,
+    /// The stack's greatest depth.
+    pub stack_bytes: u64,
+    pub spill_loads: u64,
+    pub spill_stores: u64,
+    /// Whether the guest read the cycle counter, so that its output may depend on timing.
+    pub read_counter: bool,
+}
+
+/// Runs a program, which must have been loaded for this machine, until it stops.
+pub fn run(machine: &Machine, program: &Program, options: &Options, streams: Streams) -> Outcome {
+    match Simulator::new(machine, program, options) {
+        Ok(mut simulator) => simulator.finish(options.max_instructions.unwrap_or(u64::MAX), streams),
+        Err(error) => {
+            let fault = Fault::new(Cause::NoHostMemory(error.to_string()), program.entry, None, program);
+            counts::Counts::default().outcome(Stop::Fault(fault))
+        }
+    }
+}

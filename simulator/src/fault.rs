@@ -1,0 +1,117 @@
+//! What a guest did wrong, and where.
+
+use std::fmt;
+
+use goblin::elf::Elf;
+
+use crate::{Program, debug_info};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fault {
+    pub cause: Cause,
+    /// The address of the instruction that faulted.
+    pub pc: u64,
+    /// Its disassembly, if it has one.
+    pub instruction: Option<String>,
+    pub function: Option<String>,
+    /// The source file and line.
+    pub line: Option<(String, u64)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Cause {
+    /// An address that is neither storage nor a device.
+    Unmapped {
+        direction: Direction,
+        memory: String,
+        address: u64,
+    },
+    Misaligned {
+        direction: Direction,
+        address: u64,
+        alignment: u64,
+    },
+    ReadOnly {
+        address: u64,
+    },
+    /// Execution reached an address with no storage.
+    NoCode,
+    UndefinedInstruction,
+    StackOverflow {
+        pointer: u64,
+        limit: u64,
+    },
+    /// A loop in an instruction's semantics did not end.
+    EndlessInstruction,
+    /// The semantics called `fault`.
+    Described(String),
+    /// The host could not map the machine's memories.
+    NoHostMemory(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Direction {
+    Load,
+    Store,
+}
+
+impl Fault {
+    pub(crate) fn new(cause: Cause, pc: u64, instruction: Option<String>, program: &Program) -> Fault {
+        let elf = Elf::parse(&program.elf).ok();
+        let function = elf.as_ref().and_then(|elf| debug_info::function(elf, pc));
+        let line = elf.as_ref().and_then(|elf| debug_info::line(elf, &program.elf, pc));
+        Fault { cause, pc, instruction, function, line }
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{}\n  at {:#x}", self.cause, self.pc)?;
+        if let Some(instruction) = &self.instruction {
+            write!(formatter, ": `{instruction}`")?;
+        }
+        if let Some(function) = &self.function {
+            write!(formatter, " in {function}")?;
+        }
+        if let Some((file, line)) = &self.line {
+            write!(formatter, " ({file}:{line})")?;
+        }
+        Ok(())
+    }
+}
+
+impl std::error::Error for Fault {}
+
+impl fmt::Display for Cause {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Cause::Unmapped { direction, memory, address } => {
+                write!(formatter, "{direction} address {address:#x}, which is outside memory `{memory}`")
+            }
+            Cause::Misaligned { direction, address, alignment } => {
+                write!(formatter, "misaligned {direction} address {address:#x}, which is not a multiple of {alignment}")
+            }
+            Cause::ReadOnly { address } => write!(formatter, "store to address {address:#x}, which is read-only"),
+            Cause::NoCode => formatter.write_str("execution reached an address outside memory"),
+            Cause::UndefinedInstruction => formatter.write_str("undefined instruction"),
+            Cause::StackOverflow { pointer, limit } => {
+                write!(
+                    formatter,
+                    "stack overflow: the stack pointer moved to {pointer:#x}, past its limit of {limit:#x}"
+                )
+            }
+            Cause::EndlessInstruction => formatter.write_str("a loop in the instruction's semantics does not end"),
+            Cause::Described(message) => formatter.write_str(message),
+            Cause::NoHostMemory(error) => write!(formatter, "the host cannot map the machine's memory: {error}"),
+        }
+    }
+}
+
+impl fmt::Display for Direction {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(match self {
+            Direction::Load => "load from",
+            Direction::Store => "store to",
+        })
+    }
+}

@@ -1,0 +1,131 @@
+//! All the state of a running program. The engines hold only caches, so a run can stop and resume anywhere.
+
+use std::io;
+
+use isakit_ops::{Width, mask};
+use isakit_spec::semantics::Service;
+use isakit_spec::{Instruction, Machine, MemoryId, Part, Storage};
+
+use crate::cells::RegisterCells;
+use crate::console::Console;
+use crate::counts::Counts;
+use crate::linux::{self, Heap};
+use crate::memory::Memory;
+use crate::space::overlaps;
+use crate::stack::Stack;
+use crate::{Cause, Fault, Program};
+
+pub struct Guest<'a> {
+    pub machine: &'a Machine,
+    pub program: &'a Program,
+    pub timing: bool,
+    pub registers: RegisterCells,
+    pub memory: Memory,
+    pub pc: u64,
+    pub counts: Counts,
+    pub stack: Stack,
+    pub heap: Heap,
+    pub read_counter: bool,
+    /// Set by an instruction that halts, which still runs to its end.
+    pub exit_status: Option<u8>,
+    /// The addresses stored to among the program's code since the engines last looked.
+    pub code_stores: Vec<(u64, u64)>,
+}
+
+impl<'a> Guest<'a> {
+    pub fn new(machine: &'a Machine, program: &'a Program, timing: bool) -> io::Result<Guest<'a>> {
+        let pointer_bits = machine.abi.stack_pointer.map_or(64, |pointer| machine.registers[pointer].bits.min(64));
+        let pointer_mask = mask(pointer_bits) as u64;
+        let top = program.stack_top.unwrap_or(machine.abi.stack_top);
+        let mut guest = Guest {
+            machine,
+            program,
+            timing,
+            registers: RegisterCells::new(machine),
+            memory: Memory::new(machine, program)?,
+            pc: program.entry,
+            counts: Counts::default(),
+            stack: Stack::new(pointer_mask, top, program.stack_limit.unwrap_or(program.data_end)),
+            heap: Heap::new(program.data_end, top),
+            read_counter: false,
+            exit_status: None,
+            code_stores: Vec::new(),
+        };
+        for (id, register) in &machine.registers {
+            if let Storage::Own { reset } = register.storage {
+                guest.memory.cells().set(guest.registers.of(id), register.bits, reset);
+            }
+        }
+        if let (Some(_), Some(register)) = (machine.abi.platform, machine.abi.stack_pointer) {
+            let pointer = linux::push_arguments(machine, &mut guest.memory, top);
+            let limit = program.stack_limit.unwrap_or(top.saturating_sub(linux::STACK_BYTES).max(program.data_end));
+            guest.stack = Stack::new(pointer_mask, pointer, limit);
+            guest.stack.measure_from(guest.memory.cells(), pointer);
+            guest.set_parts(&machine.parts(register), pointer.into());
+        }
+        Ok(guest)
+    }
+
+    pub fn code_unit(&self, address: u64) -> Option<u64> {
+        let code = self.machine.code_memory;
+        self.memory.read(code, address, self.memory.space(code).unit).map(|unit| unit as u64)
+    }
+
+    pub fn decode(&self, pc: u64) -> Option<Instruction> {
+        self.machine.decode(|address| self.code_unit(address), pc)
+    }
+
+    /// A fault of the instruction at `pc`.
+    pub fn fault(&self, cause: Cause) -> Fault {
+        let instruction = self.decode(self.pc).map(|instruction| self.machine.format(&instruction));
+        Fault::new(cause, self.pc, instruction, self.program)
+    }
+
+    /// Refuses a store to what is read-only, and notes one that may change code.
+    pub fn before_store(&mut self, memory: MemoryId, address: u64, units: u64) -> Result<(), Cause> {
+        if memory == self.machine.code_memory {
+            if self.program.read_only.iter().any(|range| overlaps(range, address, units)) {
+                return Err(Cause::ReadOnly { address });
+            }
+            if overlaps(&self.program.code, address, units) {
+                self.code_stores.push((address, units));
+            }
+        }
+        Ok(())
+    }
+
+    /// Performs a service for the instruction at `pc`, and gives its result.
+    pub fn serve(&mut self, console: &mut Console, service: Service, args: [u128; 4]) -> io::Result<u64> {
+        match service {
+            Service::PutChar => console.write(&[args[0] as u8])?,
+            Service::Print => console.write(format!("{}\n", args[0]).as_bytes())?,
+            Service::Halt => self.exit_status = Some(args[0] as u8),
+            Service::GetChar => return Ok(console.read(1)?.first().map_or(0, |&byte| byte.into())),
+            Service::EndOfInput => return Ok(console.at_end()?.into()),
+            Service::SystemCall => return self.system_call(console, args.map(|arg| arg as u64)),
+            Service::Cycles => {
+                self.read_counter = true;
+                return Ok(self.counts.cycles());
+            }
+        }
+        Ok(0)
+    }
+
+    fn set_parts(&mut self, parts: &[Part], mut value: u128) {
+        for &part in parts {
+            let taken: Width = match part {
+                Part::Bits { register, low, bits } => {
+                    let (cell, width) = (self.registers.of(register), self.machine.registers[register].bits);
+                    let kept = self.memory.cells().get(cell, width) & !(mask(bits) << low);
+                    self.memory.cells().set(cell, width, kept | (value & mask(bits)) << low);
+                    bits
+                }
+                Part::Memory { memory, address, bits } => {
+                    self.memory.write(memory, address, bits, value);
+                    bits
+                }
+            };
+            value = value.checked_shr(taken).unwrap_or(0);
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! Predecoded blocks, found by address.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::lower::Microcode;
+use crate::counts::Counts;
+use crate::guest::Guest;
+use crate::lift::{self, Jump};
+use crate::space::covers;
+
+const MAX_INSTRUCTIONS: usize = 64;
+const RECENT: usize = 1 << 12;
+
+/// Instructions of which only the last may jump.
+pub struct Block {
+    pub pc: u64,
+    pub code: Microcode,
+    /// The start of each instruction, and then the end of the last.
+    pub marks: Vec<Mark>,
+    pub cost: Counts,
+    pub next: u64,
+    pub jump: Option<Jump>,
+    /// How often it has been interpreted.
+    pub heat: u64,
+    /// Stores are watched only among the program's code. An instruction from anywhere else is a block of its own,
+    /// and keeps its units to be compared before each use.
+    unwatched: Option<Box<[Option<u64>]>>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Mark {
+    pub pc: u64,
+    pub micro: usize,
+    /// What the block has cost up to here.
+    pub cost: Counts,
+}
+
+#[derive(Default)]
+pub struct Blocks {
+    blocks: Vec<Block>,
+    by_address: FxHashMap<u64, u32>,
+    /// A direct-mapped cache of `by_address`, for watched blocks.
+    recent: Vec<u32>,
+    /// The watched addresses from which instructions have been decoded, where stores can reach them.
+    decoded: FxHashSet<u64>,
+}
+
+impl Block {
+    pub fn is_watched(&self) -> bool {
+        self.unwatched.is_none()
+    }
+
+    fn decode(guest: &Guest, pc: u64, decoded: &mut FxHashSet<u64>) -> Option<Block> {
+        let cost = Counts::default();
+        let marks = vec![Mark { pc, micro: 0, cost }];
+        let mut block =
+            Block { pc, code: Microcode::default(), marks, cost, next: pc, jump: None, heat: 0, unwatched: None };
+        while block.jump.is_none() && block.is_watched() && block.marks.len() <= MAX_INSTRUCTIONS {
+            let Some(lifted) = lift::instruction(guest, block.next) else { break };
+            let addresses = (0..lifted.size).map(|unit| lifted.pc.wrapping_add(unit));
+            if !covers(&guest.program.code, lifted.pc, lifted.size) {
+                if block.marks.len() > 1 {
+                    break;
+                }
+                block.unwatched = Some(addresses.map(|address| guest.code_unit(address)).collect());
+            } else if guest.program.code_is_writable() {
+                decoded.extend(addresses);
+            }
+            block.code.append(&lifted.routine, &guest.memory);
+            (block.cost, block.next, block.jump) = (block.cost + lifted.cost, lifted.next, lifted.jump);
+            block.marks.push(Mark { pc: lifted.next, micro: block.code.micros.len(), cost: block.cost });
+        }
+        (block.marks.len() > 1).then_some(block)
+    }
+
+    fn is_current(&self, guest: &Guest) -> bool {
+        let units = self.unwatched.iter().flatten();
+        (0..).zip(units).all(|(index, &unit)| guest.code_unit(self.pc.wrapping_add(index)) == unit)
+    }
+}
+
+impl Blocks {
+    /// The block at the guest's `pc`, unless the instruction there is undefined.
+    #[inline(always)]
+    pub fn current(&mut self, guest: &Guest) -> Option<&mut Block> {
+        let cached = self.recent.get(slot(guest.pc)).map(|&index| index as usize);
+        let index = match cached {
+            Some(index) if self.blocks.get(index).is_some_and(|block| block.pc == guest.pc) => index,
+            _ => self.find_or_decode(guest)?,
+        };
+        Some(&mut self.blocks[index])
+    }
+
+    pub fn get(&self, pc: u64) -> Option<&Block> {
+        self.by_address.get(&pc).map(|&index| &self.blocks[index as usize])
+    }
+
+    pub fn has_decoded(&self, address: u64, units: u64) -> bool {
+        (address..address + units).any(|address| self.decoded.contains(&address))
+    }
+
+    #[inline(never)]
+    fn find_or_decode(&mut self, guest: &Guest) -> Option<usize> {
+        let index = match self.by_address.get(&guest.pc) {
+            Some(&index) => index as usize,
+            None => {
+                self.blocks.push(Block::decode(guest, guest.pc, &mut self.decoded)?);
+                self.by_address.insert(guest.pc, self.blocks.len() as u32 - 1);
+                self.blocks.len() - 1
+            }
+        };
+        if self.blocks[index].is_watched() {
+            self.recent.resize(RECENT, u32::MAX);
+            self.recent[slot(guest.pc)] = index as u32;
+        } else if !self.blocks[index].is_current(guest) {
+            self.blocks[index] = Block::decode(guest, guest.pc, &mut self.decoded)?;
+        }
+        Some(index)
+    }
+}
+
+/// Mixes in higher bits, as the lowest are zero on machines with long instructions.
+fn slot(pc: u64) -> usize {
+    (pc ^ pc >> 12) as usize % RECENT
+}

@@ -1,0 +1,277 @@
+//! A region as one Cranelift function.
+//!
+//! Nodes are emitted in reverse postorder. A forward edge is left open until its target's turn, when all the paths
+//! into the target are known and can agree on what stays in host registers.
+
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::{Block, BlockArg, InstBuilder, MemFlagsData, SigRef, Type, Value, types};
+use cranelift_frontend::FunctionBuilder;
+use isakit_ops::{Graph, NodeId};
+
+use super::analysis::{Analysis, Observers};
+use super::cell_set::CellSet;
+use super::host::{Table, begin, region_signature};
+use super::operators::{HostValues, Integers, host_type};
+use super::path::{Held, Path};
+use super::region::{Node, Region, Target};
+use super::storage::Mapping;
+use super::trace::{Action, End};
+use crate::cells::Cell;
+use crate::counts::Counts;
+use crate::memory::Memory;
+
+/// A hand-over stores at most this many registers besides those that its loop carries. More are stored ahead of it.
+const MAX_STORES_PER_EXIT: usize = 4;
+
+pub fn region(builder: &mut FunctionBuilder, region: &Region, observers: &Observers, memory: &Memory, table: &Table) {
+    let [mapping, budget, stalls, _] = begin(builder)[..] else { unreachable!("regions take four values") };
+    let exit = builder.create_block();
+    builder.append_block_params_for_function_returns(exit);
+    builder.set_cold_block(exit);
+    let mut emitter = Emitter {
+        signature: builder.import_signature(region_signature()),
+        builder,
+        region,
+        analysis: &Analysis::new(region, observers),
+        all_registers: &observers.all_registers,
+        memory,
+        table,
+        exit,
+        arrivals: vec![Vec::new(); region.nodes.len()],
+        meetings: vec![None; region.nodes.len()],
+    };
+    let path = Path { mapping: Mapping(mapping), budget, stalls, owed: Counts::default(), held: Default::default() };
+    emitter.check_budget(&path, 0);
+    emitter.follow(path, 0, Target::Node(0), None);
+    for index in 0..region.nodes.len() {
+        emitter.node(index);
+    }
+    builder.switch_to_block(exit);
+    let results = builder.block_params(exit).to_vec();
+    builder.ins().return_(&results);
+}
+
+struct Emitter<'a, 'function> {
+    builder: &'a mut FunctionBuilder<'function>,
+    region: &'a Region,
+    analysis: &'a Analysis,
+    all_registers: &'a CellSet,
+    memory: &'a Memory,
+    table: &'a Table,
+    signature: SigRef,
+    /// Returns to the interpreter.
+    exit: Block,
+    /// For each node, the empty blocks in which forward edges to it wait, with their heat.
+    arrivals: Vec<Vec<(Block, Path, u64)>>,
+    meetings: Vec<Option<Meeting>>,
+}
+
+/// What all the paths into a node agree on.
+#[derive(Clone)]
+struct Meeting {
+    block: Block,
+    owed: Counts,
+    /// Each held cell, with its type and whether it may be out of date.
+    cells: Vec<(Cell, Type, bool)>,
+}
+
+impl Emitter<'_, '_> {
+    fn node(&mut self, index: usize) {
+        let (node, live) = (&self.region.nodes[index], &self.analysis.live[index]);
+        let mut path = self.arrive(index);
+        let mut values = HostValues::new(&node.trace.graph);
+        // Writes get host values only when they are still live at a hand-over or at the end, and most flags are not.
+        let mut pending = Vec::new();
+        for (instruction, live) in node.trace.instructions.iter().zip(live) {
+            for action in &instruction.actions {
+                match *action {
+                    Action::Read(input, cell) => {
+                        let value = path.read(self.builder, cell, host_type(node.trace.graph.width(input)));
+                        values.define(input, value);
+                    }
+                    Action::HandOverIf(condition) => {
+                        self.hold(&mut path, &mut values, &mut pending, live);
+                        self.lighten(&mut path, index, live);
+                        let condition = values.get(self.builder, condition);
+                        self.hand_over_if(condition, &path, instruction.pc, live);
+                    }
+                    Action::Plain(access, displacement) => {
+                        path.mapping.access(self.builder, &mut values, self.memory, access, displacement)
+                    }
+                    Action::Unchecked(_) => unreachable!("a trace checks all its accesses"),
+                }
+            }
+            pending.retain(|earlier| instruction.writes.iter().all(|write| write.0 != earlier.0));
+            pending.extend(&instruction.writes);
+            path.owed += instruction.cost;
+        }
+        self.hold(&mut path, &mut values, &mut pending, &live[live.len() - 1]);
+        self.end(index, node, path, &mut values);
+    }
+
+    fn hold(&mut self, path: &mut Path, values: &mut HostValues, writes: &mut Vec<(Cell, NodeId)>, live: &CellSet) {
+        for (cell, node) in writes.drain(..) {
+            if live.contains(cell) {
+                path.held.insert(cell, Held { value: values.get(self.builder, node), dirty: true });
+            } else {
+                path.held.remove(&cell);
+            }
+        }
+    }
+
+    /// Keeps hand-overs small: their stores would cost more to translate than they save to run.
+    fn lighten(&mut self, path: &mut Path, index: usize, live: &CellSet) {
+        let carried =
+            self.analysis.head[index].and_then(|head| self.analysis.carried[head].as_deref()).unwrap_or_default();
+        let is_extra = |cell| live.contains(cell) && carried.iter().all(|carried| carried.cell != cell);
+        if path.held.iter().filter(|(cell, held)| held.dirty && is_extra(**cell)).count() > MAX_STORES_PER_EXIT {
+            path.write_back(self.builder, is_extra);
+        }
+    }
+
+    fn end(&mut self, index: usize, node: &Node, path: Path, values: &mut HostValues) {
+        let (&End::Jumps { taken, target, stalls, .. }, Some(jump)) = (&node.trace.end, node.jump) else {
+            return self.follow(path, index, node.fall.expect("a node that does not jump falls through"), None);
+        };
+        let target = (jump == Target::Computed).then(|| values.get(self.builder, target));
+        if let Some(fall) = node.fall {
+            let taken = values.get(self.builder, taken);
+            let [jumps, falls] = self.branch(taken, [jump, fall].map(is_cold));
+            self.builder.switch_to_block(falls);
+            self.follow(path.clone(), index, fall, None);
+            self.builder.switch_to_block(jumps);
+        }
+        let path = Path { owed: path.owed + Counts { stalls, ..Counts::default() }, ..path };
+        if let (Some(target), Some((address, back))) = (target, node.expected) {
+            let address = self.builder.constant(self.builder.type_of(target), address.into());
+            let returns = self.builder.ins().icmp(IntCC::Equal, target, address);
+            let [returned, elsewhere] = self.branch(returns, [false, false]);
+            self.builder.switch_to_block(returned);
+            self.follow(path.clone(), index, back, None);
+            self.builder.switch_to_block(elsewhere);
+        }
+        self.follow(path, index, jump, target);
+    }
+
+    /// Ends the current block with an edge from a node.
+    fn follow(&mut self, mut path: Path, from: usize, target: Target, computed: Option<Value>) {
+        match target {
+            Target::Node(to) if let Some(meeting) = self.meetings[to].clone() => {
+                let arguments = self.agree(&mut path, to, &meeting);
+                self.check_budget(&path, to);
+                self.builder.ins().jump(meeting.block, &arguments);
+            }
+            Target::Node(to) => {
+                let waiting = self.builder.create_block();
+                self.builder.ins().jump(waiting, &[]);
+                self.arrivals[to].push((waiting, path, self.region.nodes[from].heat));
+            }
+            Target::Interpreter(pc) => self.hand_over(path, pc, self.all_registers),
+            Target::Outside { pc, .. } => {
+                let pc = self.builder.constant(types::I64, pc.into());
+                self.chain(path, pc);
+            }
+            Target::Computed => self.chain(path, computed.expect("a computed jump has a value")),
+        }
+    }
+
+    /// Joins the forward edges into a node.
+    fn arrive(&mut self, index: usize) -> Path {
+        let mut arrivals = std::mem::take(&mut self.arrivals[index]);
+        let carried = &self.analysis.carried[index];
+        if let (1, None) = (arrivals.len(), carried) {
+            let (block, path, _) = arrivals.remove(0);
+            self.builder.switch_to_block(block);
+            return path;
+        }
+        let (_, hottest, _) = arrivals.iter().max_by_key(|arrival| arrival.2).expect("every node is reached");
+        let cells = match carried {
+            Some(carried) => {
+                carried.iter().map(|carried| (carried.cell, host_type(carried.width), carried.dirty)).collect()
+            }
+            None => {
+                let is_dirty =
+                    |cell| arrivals.iter().any(|arrival| arrival.1.held.get(&cell).is_some_and(|held| held.dirty));
+                let kept = hottest.held.iter().filter(|(cell, _)| self.analysis.used[index].contains(**cell));
+                kept.map(|(&cell, held)| (cell, self.builder.type_of(held.value), is_dirty(cell))).collect()
+            }
+        };
+        let meeting = Meeting { block: self.builder.create_block(), owed: hottest.owed, cells };
+        let mut parameter = |ty| self.builder.append_block_param(meeting.block, ty);
+        let joined = Path {
+            mapping: hottest.mapping,
+            budget: parameter(types::I64),
+            stalls: parameter(types::I64),
+            owed: meeting.owed,
+            held: meeting.cells.iter().map(|&(cell, ty, dirty)| (cell, Held { value: parameter(ty), dirty })).collect(),
+        };
+        for (block, mut path, _) in arrivals {
+            self.builder.switch_to_block(block);
+            let arguments = self.agree(&mut path, index, &meeting);
+            self.builder.ins().jump(meeting.block, &arguments);
+        }
+        self.builder.switch_to_block(meeting.block);
+        self.meetings[index] = Some(meeting);
+        joined
+    }
+
+    /// Brings a path into line with a meeting, and gives the arguments for its block.
+    fn agree(&mut self, path: &mut Path, index: usize, meeting: &Meeting) -> Vec<BlockArg> {
+        let stays_dirty = |cell| meeting.cells.iter().any(|&(other, _, dirty)| other == cell && dirty);
+        path.write_back(self.builder, |cell| self.analysis.live[index][0].contains(cell) && !stays_dirty(cell));
+        path.settle(self.builder, meeting.owed);
+        let counters = [path.budget, path.stalls];
+        let cells = meeting.cells.iter().map(|&(cell, ty, _)| path.read(self.builder, cell, ty));
+        counters.into_iter().chain(cells).map(BlockArg::Value).collect()
+    }
+
+    fn check_budget(&mut self, path: &Path, before: usize) {
+        let spent = self.builder.ins().icmp_imm_s(IntCC::SignedLessThan, path.budget, 0);
+        self.hand_over_if(spent, path, self.region.nodes[before].pc, &self.analysis.live[before][0]);
+    }
+
+    fn hand_over_if(&mut self, condition: Value, path: &Path, pc: u64, live: &CellSet) {
+        let [leaves, stays] = self.branch(condition, [true, false]);
+        self.builder.switch_to_block(leaves);
+        self.hand_over(path.clone(), pc, live);
+        self.builder.switch_to_block(stays);
+    }
+
+    fn hand_over(&mut self, mut path: Path, pc: u64, live: &CellSet) {
+        path.close(self.builder, live);
+        let pc = self.builder.constant(types::I64, pc.into());
+        self.builder.ins().jump(self.exit, &[path.budget, path.stalls, pc].map(BlockArg::Value));
+    }
+
+    /// Goes on through the table of regions, which leads back to the interpreter where it has none.
+    fn chain(&mut self, mut path: Path, pc: Value) {
+        path.close(self.builder, self.all_registers);
+        let pc = self.builder.convert(pc, types::I64, false);
+        let index = self.builder.ins().iadd_imm_s(pc, self.table.start.wrapping_neg() as i64);
+        let inside = self.builder.ins().icmp_imm_u(IntCC::UnsignedLessThan, index, self.table.len() as i64);
+        let found = self.builder.create_block();
+        self.builder.ins().brif(inside, found, &[], self.exit, &[path.budget, path.stalls, pc].map(BlockArg::Value));
+        self.builder.switch_to_block(found);
+        let offset = self.builder.ins().ishl_imm_u(index, 3);
+        let entry = self.builder.ins().iadd_imm_u(offset, self.table.address() as i64);
+        let code = self.builder.ins().load(types::I64, MemFlagsData::trusted(), entry, 0);
+        self.builder.ins().return_call_indirect(self.signature, code, &[path.mapping.0, path.budget, path.stalls, pc]);
+    }
+
+    /// The blocks for a condition that holds and for one that does not.
+    fn branch(&mut self, condition: Value, cold: [bool; 2]) -> [Block; 2] {
+        let blocks = cold.map(|is_cold| {
+            let block = self.builder.create_block();
+            if is_cold {
+                self.builder.set_cold_block(block);
+            }
+            block
+        });
+        self.builder.ins().brif(condition, blocks[0], &[], blocks[1], &[]);
+        blocks
+    }
+}
+
+fn is_cold(target: Target) -> bool {
+    matches!(target, Target::Outside { is_cold: true, .. })
+}

@@ -1,0 +1,95 @@
+//! Host loads and stores of cells and of guest memory, all relative to the start of the one mapping.
+
+use cranelift_codegen::ir::{InstBuilder, MemFlagsData, Type, Value, types};
+use cranelift_frontend::FunctionBuilder;
+use isakit_ops::{Build, Graph, Width};
+
+use super::operators::{HostValues, Integers, host_type};
+use crate::Direction;
+use crate::cells::Cell;
+use crate::lift::Access;
+use crate::memory::{Memory, SPACES_OFFSET};
+use crate::space::{Space, unit_shift};
+
+/// The host value that points at the mapping.
+#[derive(Clone, Copy)]
+pub struct Mapping(pub Value);
+
+/// Checks have already ruled out any trap.
+const FLAGS: MemFlagsData = MemFlagsData::new().with_notrap();
+
+impl Mapping {
+    pub fn load_cell(self, builder: &mut FunctionBuilder, cell: Cell, ty: Type) -> Value {
+        builder.ins().load(ty, FLAGS, self.0, i32::from(cell.0) * 8)
+    }
+
+    /// The bytes of a cell beyond its value's type are already zero.
+    pub fn store_cell(self, builder: &mut FunctionBuilder, cell: Cell, value: Value) {
+        builder.ins().store(FLAGS, value, self.0, i32::from(cell.0) * 8);
+    }
+
+    /// Performs an access that is known to be within plain storage.
+    pub fn access(
+        self,
+        builder: &mut FunctionBuilder,
+        values: &mut HostValues,
+        memory: &Memory,
+        access: Access,
+        displacement: u64,
+    ) {
+        let (space, width) = (memory.space(access.memory), values.graph.width(access.value));
+        let (pointer, address) = match values.graph.as_const(access.address) {
+            Some(address) => (self.0, displacement + address as u64),
+            None => {
+                let index = values.get(builder, access.address);
+                let index = builder.convert(index, types::I64, false);
+                let index =
+                    if space.shift == 0 { index } else { builder.ins().ishl_imm_u(index, i64::from(space.shift)) };
+                (builder.ins().iadd(self.0, index), displacement)
+            }
+        };
+        let stored = (access.direction == Direction::Store).then(|| values.get(builder, access.value));
+        let mut loaded = None;
+        for Piece { index, ty, low, bits } in pieces(space, width) {
+            let position = (SPACES_OFFSET + space.position(address + index)) as i64;
+            let (pointer, offset) = match i32::try_from(position) {
+                Ok(offset) => (pointer, offset),
+                Err(_) => (builder.ins().iadd_imm_u(pointer, position), 0),
+            };
+            let swapped = space.is_swapped() && ty != types::I8;
+            let swap = |builder: &mut FunctionBuilder, value| if swapped { builder.ins().bswap(value) } else { value };
+            let amount = (low > 0).then(|| builder.constant(types::I32, low.into()));
+            if let Some(whole) = stored {
+                let piece = amount.map_or(whole, |amount| builder.ins().ushr(whole, amount));
+                let piece = builder.convert(piece, ty, false);
+                let piece = if bits == width { piece } else { builder.keep_low(piece, bits) };
+                let piece = swap(builder, piece);
+                builder.ins().store(FLAGS, piece, pointer, offset);
+            } else {
+                let piece = builder.ins().load(ty, FLAGS, pointer, offset);
+                let piece = swap(builder, piece);
+                let piece = builder.convert(piece, host_type(width), false);
+                let piece = amount.map_or(piece, |amount| builder.ins().ishl(piece, amount));
+                loaded = Some(loaded.map_or(piece, |others| builder.ins().bor(others, piece)));
+            }
+        }
+        if let Some(loaded) = loaded {
+            values.define(access.value, loaded);
+        }
+    }
+}
+
+/// The bits of a value that one host access moves, `index` addresses from the value's own.
+struct Piece {
+    index: u64,
+    ty: Type,
+    low: Width,
+    bits: Width,
+}
+
+fn pieces(space: &Space, width: Width) -> impl Iterator<Item = Piece> {
+    let bits = if space.host_bytes(width).is_some() { width } else { space.unit };
+    let piece =
+        move |index| Piece { index, ty: host_type(bits), low: unit_shift(space.endian, bits, width, index), bits };
+    (0..u64::from(width / bits)).map(piece)
+}

@@ -1,0 +1,240 @@
+//! A block's instructions joined in one graph, so that the rewrite rules see across them.
+//!
+//! That is what turns a compare's flags and a branch's condition back into one comparison. Within an instruction,
+//! every reason to hand over to the interpreter comes before every change to the guest, so the interpreter can always
+//! start the instruction afresh.
+
+use isakit_ops::{Build, Graph, Node, NodeId, Op, Width};
+
+use super::cell_set::CellSet;
+use super::checks;
+use crate::Direction;
+use crate::cells::Cell;
+use crate::counts::Counts;
+use crate::guest::Guest;
+use crate::interpreter::Block;
+use crate::lift::{self, Access, Effect, Input, Lifted, Step, Values};
+use crate::space::covers;
+
+pub struct Trace {
+    pub graph: Values,
+    pub instructions: Vec<Joined>,
+    /// Where execution goes unless it jumps.
+    pub next: u64,
+    pub end: End,
+}
+
+pub struct Joined {
+    pub pc: u64,
+    pub cost: Counts,
+    pub actions: Vec<Action>,
+    /// The registers that the interpreter would read.
+    pub reads: CellSet,
+    pub writes: Vec<(Cell, NodeId)>,
+    /// Whether it could change the instructions after it, and with them what is live.
+    pub may_change_code: bool,
+}
+
+pub enum Action {
+    /// Gives an input the value that a cell had at the start of the trace.
+    Read(NodeId, Cell),
+    HandOverIf(NodeId),
+    /// An access whose address is still to be checked.
+    Unchecked(Access),
+    /// An access to plain storage. Its real address is its `address` plus this constant, with no wrapping.
+    Plain(Access, u64),
+}
+
+pub enum End {
+    FallsThrough,
+    Jumps {
+        taken: NodeId,
+        target: NodeId,
+        stalls: u64,
+        is_call: bool,
+    },
+    /// Only the interpreter can run the next instruction.
+    HandsOver,
+}
+
+impl Trace {
+    pub fn new(guest: &Guest, block: &Block) -> Trace {
+        let mut joiner = Joiner { guest, graph: Values::default(), held: Vec::new(), inputs: 0 };
+        let (mut instructions, mut next, mut end) = (Vec::new(), block.pc, End::FallsThrough);
+        for _ in 0..block.cost.instructions {
+            let joined = lift::instruction(guest, next).and_then(|lifted| Some((joiner.join(&lifted)?, lifted)));
+            let Some(((joined, ending), lifted)) = joined else {
+                end = End::HandsOver;
+                break;
+            };
+            instructions.push(joined);
+            (next, end) = (lifted.next, ending);
+        }
+        checks::insert(guest, &mut joiner.graph, &mut instructions);
+        Trace { graph: joiner.graph, instructions, next, end }
+    }
+}
+
+struct Joiner<'a> {
+    guest: &'a Guest<'a>,
+    graph: Values,
+    held: Vec<(Cell, NodeId)>,
+    inputs: u32,
+}
+
+/// An instruction that is being joined.
+struct Partial<'a> {
+    source: &'a Values,
+    copied: Vec<Option<NodeId>>,
+    actions: Vec<Action>,
+    /// Stores wait until the checks are done, or until a load might see them.
+    stores: Vec<Access>,
+    has_stored: bool,
+}
+
+impl Joiner<'_> {
+    /// Gives nothing for an instruction that is left to the interpreter.
+    fn join(&mut self, lifted: &Lifted) -> Option<(Joined, End)> {
+        let source = &lifted.routine.graph;
+        let divides = |node| matches!(source.node(node), Node::Op(op, _) if op.is_division());
+        if (0..source.len() as u32).map(NodeId).any(|node| divides(node) && source.width(node) > 64) {
+            return None;
+        }
+        let mut partial = Partial {
+            source,
+            copied: vec![None; source.len()],
+            actions: Vec::new(),
+            stores: Vec::new(),
+            has_stored: false,
+        };
+        let (mut reads, mut writes) = (CellSet::default(), Vec::new());
+        for step in &lifted.routine.steps {
+            match *step {
+                Step::Read { result, cell } => {
+                    reads.insert(cell);
+                    partial.copied[result.index()] = Some(self.read(&mut partial, cell, source.width(result)));
+                }
+                Step::Write(ref values) => {
+                    writes = values.iter().map(|&(cell, value)| (cell, self.value(&mut partial, value))).collect()
+                }
+                Step::Effect { when, ref effect } => self.effect(&mut partial, when, effect)?,
+                Step::LoopStart | Step::LoopTest(_) | Step::LoopEnd => return None,
+            }
+        }
+        partial.flush_stores();
+        let end = self.end(lifted, &mut writes);
+        for &(cell, value) in &writes {
+            self.held.retain(|held| held.0 != cell);
+            self.held.push((cell, value));
+        }
+        let may_change_code = partial.has_stored && self.guest.program.code_is_writable();
+        Some((
+            Joined { pc: lifted.pc, cost: lifted.cost, actions: partial.actions, reads, writes, may_change_code },
+            end,
+        ))
+    }
+
+    /// Takes the jump's condition and target out of the writes.
+    fn end(&mut self, lifted: &Lifted, writes: &mut Vec<(Cell, NodeId)>) -> End {
+        let Some(jump) = lifted.jump else { return End::FallsThrough };
+        let mut take = |cell| Some(writes.remove(writes.iter().position(|write| write.0 == cell)?).1);
+        let taken = take(Cell::TAKEN).unwrap_or_else(|| self.graph.constant(1, 1));
+        let target = take(Cell::TARGET).unwrap_or_else(|| self.graph.constant(64, jump.target.unwrap_or(0).into()));
+        End::Jumps { taken, target, stalls: jump.stalls, is_call: jump.is_call }
+    }
+
+    fn effect(&mut self, partial: &mut Partial, when: NodeId, effect: &Effect) -> Option<()> {
+        let when = self.value(partial, when);
+        match *effect {
+            Effect::Access(access) if self.graph.as_const(when) == Some(1) => self.access(partial, access),
+            Effect::Stack(pointer, movement) => {
+                let pointer = self.value(partial, pointer);
+                let news = self.stack_news(partial, pointer, movement.drop);
+                let condition = self.graph.binary(Op::And, when, news);
+                self.hand_over_if(partial, condition)
+            }
+            // An effect that is handed over never gives translated code a result.
+            _ => self.hand_over_if(partial, when),
+        }
+    }
+
+    fn hand_over_if(&mut self, partial: &mut Partial, condition: NodeId) -> Option<()> {
+        match self.graph.as_const(condition) {
+            Some(0) => {}
+            None if !partial.has_stored => partial.actions.push(Action::HandOverIf(condition)),
+            _ => return None,
+        }
+        Some(())
+    }
+
+    /// Whether [`crate::stack::depth`] reaches its bound.
+    fn stack_news(&mut self, partial: &mut Partial, pointer: NodeId, drop: u64) -> NodeId {
+        let [base, bound] = [Cell::STACK_BASE, Cell::STACK_BOUND].map(|cell| self.read(partial, cell, 64));
+        let base = self.graph.resize(base, self.graph.width(pointer), false);
+        let origin = self.graph.binary_const(Op::Add, pointer, drop.into());
+        let before = self.graph.binary(Op::Sub, base, origin);
+        let before = self.graph.resize(before, 64, false);
+        let depth = self.graph.binary_const(Op::Add, before, drop.into());
+        self.graph.binary(Op::ULe, bound, depth)
+    }
+
+    fn access(&mut self, partial: &mut Partial, original: Access) -> Option<()> {
+        let width = partial.source.width(original.value);
+        let mut access = Access { address: self.value(partial, original.address), ..original };
+        let constant = self.graph.as_const(access.address).map(|address| address as u64);
+        if let Some(address) = constant {
+            let space = self.guest.memory.space(access.memory);
+            let plain = space.plain(access.direction).iter().any(|range| covers(range, address, space.units(width)));
+            if !plain || !address.is_multiple_of(access.alignment) {
+                return None;
+            }
+        } else if partial.has_stored {
+            return None;
+        }
+        if access.direction == Direction::Store {
+            access.value = self.value(partial, original.value);
+            partial.stores.push(access);
+            return Some(());
+        }
+        if let Some(store) = partial.stores.iter().rfind(|store| store.memory == access.memory) {
+            if store.address == access.address && self.graph.width(store.value) == width {
+                partial.copied[original.value.index()] = Some(store.value);
+                return Some(());
+            }
+            constant?;
+            partial.flush_stores();
+        }
+        access.value = self.input(width);
+        partial.copied[original.value.index()] = Some(access.value);
+        partial.actions.push(Action::Unchecked(access));
+        Some(())
+    }
+
+    fn read(&mut self, partial: &mut Partial, cell: Cell, width: Width) -> NodeId {
+        if let Some(held) = self.held.iter().find(|held| held.0 == cell) {
+            return held.1;
+        }
+        let input = self.input(width);
+        partial.actions.push(Action::Read(input, cell));
+        self.held.push((cell, input));
+        input
+    }
+
+    fn input(&mut self, width: Width) -> NodeId {
+        self.inputs += 1;
+        self.graph.leaf(Input(self.inputs), width)
+    }
+
+    fn value(&mut self, partial: &mut Partial, node: NodeId) -> NodeId {
+        partial
+            .source
+            .copy_into(node, &mut self.graph, &mut partial.copied, &mut |graph, _, width| graph.constant(width, 0))
+    }
+}
+
+impl Partial<'_> {
+    fn flush_stores(&mut self) {
+        self.has_stored |= !self.stores.is_empty();
+        self.actions.extend(self.stores.drain(..).map(Action::Unchecked));
+    }
+}

@@ -1,0 +1,136 @@
+//! From one decoded instruction to steps over cells and memory, which both engines run.
+//!
+//! Immediates and `pc` become constants, and views their storage. Every operator is total, so an `if` needs no
+//! branch: writes under it become selections, and other effects carry a condition. Registers are written together at
+//! the end, so an instruction that faults has changed none, unless it has been through a loop.
+
+mod places;
+mod statements;
+
+use isakit_ops::{Build, Dag, Graph, NodeId, Op, Shape};
+use isakit_spec::semantics::{Semantics, Service};
+use isakit_spec::{Instruction, MemoryId, image};
+
+use crate::Direction;
+use crate::cells::Cell;
+use crate::counts::Counts;
+use crate::guest::Guest;
+use crate::stack::StackMove;
+use statements::Lifter;
+
+/// A value that a step produces; the number only tells them apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Input(pub u32);
+
+pub type Values = Dag<Input>;
+
+pub struct Routine {
+    pub graph: Values,
+    pub steps: Vec<Step>,
+    /// The first cell that it leaves free.
+    pub scratch: Cell,
+}
+
+pub enum Step {
+    /// Only values of at most 64 bits are read from or written to cells.
+    Read {
+        result: NodeId,
+        cell: Cell,
+    },
+    /// All values are computed before any cell changes.
+    Write(Vec<(Cell, NodeId)>),
+    /// When its condition is false an effect does not happen, and its result is zero.
+    Effect {
+        when: NodeId,
+        effect: Effect,
+    },
+    LoopStart,
+    /// Continues after the matching `LoopEnd` unless the condition holds.
+    LoopTest(NodeId),
+    LoopEnd,
+}
+
+pub enum Effect {
+    Access(Access),
+    /// The stack pointer gets a new value.
+    Stack(NodeId, StackMove),
+    Call {
+        result: Option<NodeId>,
+        service: Service,
+        args: Vec<NodeId>,
+    },
+    Fault(String),
+}
+
+#[derive(Clone, Copy)]
+pub struct Access {
+    pub direction: Direction,
+    pub memory: MemoryId,
+    pub address: NodeId,
+    /// What is stored, or the input that is loaded.
+    pub value: NodeId,
+    /// The address must be a multiple of this power of two.
+    pub alignment: u64,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Jump {
+    /// Whether [`Cell::TAKEN`] decides.
+    pub conditional: bool,
+    /// If it is not constant, it is in [`Cell::TARGET`].
+    pub target: Option<u64>,
+    /// What taking it costs on top of the instruction.
+    pub stalls: u64,
+    /// Whether the instruction saves the address that follows it.
+    pub is_call: bool,
+}
+
+pub struct Lifted {
+    pub routine: Routine,
+    pub pc: u64,
+    pub size: u64,
+    pub next: u64,
+    pub jump: Option<Jump>,
+    pub cost: Counts,
+}
+
+/// The instruction at `pc`, unless it is undefined.
+pub fn instruction(guest: &Guest, pc: u64) -> Option<Lifted> {
+    let Instruction { form, operands } = guest.decode(pc)?;
+    let form = &guest.machine.forms[form];
+    let next = pc.wrapping_add(form.size.into()) & guest.memory.space(guest.machine.code_memory).address_mask;
+    let mut lifter = Lifter::new(guest, form.semantics.as_ref()?, guest.registers.scratch);
+    lifter.bind(form, &operands, pc, next);
+    lifter.run();
+    let jump = lifter.finish_jump(if guest.timing { form.taken_cycles.into() } else { 0 });
+    let spill = guest.program.spills.get(&pc).copied();
+    let cost = Counts {
+        instructions: 1,
+        stalls: if guest.timing { u64::from(form.cycles).wrapping_sub(1) } else { 0 },
+        spill_loads: (spill == Some(image::SPILL_LOAD)).into(),
+        spill_stores: (spill == Some(image::SPILL_STORE)).into(),
+    };
+    Some(Lifted { routine: lifter.finish(), pc, size: form.size.into(), next, jump, cost })
+}
+
+/// A device's `read` or `write`, which passes 128 bits through [`Cell::DEVICE_VALUE`].
+pub fn device(guest: &Guest, semantics: &Semantics) -> Routine {
+    let mut lifter = Lifter::new(guest, semantics, Cell::DEVICE_SCRATCH);
+    lifter.bind_written();
+    lifter.run();
+    lifter.finish_device();
+    lifter.finish()
+}
+
+/// A value as a variable part, if it has one, plus a constant.
+pub fn split_offset(graph: &Values, value: NodeId) -> (Option<NodeId>, u128) {
+    let width = graph.width(value);
+    match graph.shape(value) {
+        Shape::Const(bits) => (None, bits),
+        Shape::Op(op @ (Op::Add | Op::Sub), [base, offset, _]) if let Some(offset) = graph.as_const(offset) => {
+            let (base, inner) = split_offset(graph, base);
+            (base, isakit_ops::eval(op, width, width, [inner, offset, 0]))
+        }
+        _ => (Some(value), 0),
+    }
+}

@@ -1,0 +1,118 @@
+//! Guest storage: the cells and then every address space, in one lazily filled mapping.
+//!
+//! Translated code reaches all of it from a single host register.
+
+use std::io;
+
+use isakit_ops::{Width, mask};
+use isakit_spec::{Endian, Machine, MemoryId};
+use memmap2::{MmapMut, MmapOptions};
+
+use crate::Program;
+use crate::cells::Cells;
+use crate::space::{Space, covers, unit_shift};
+
+/// Where the bytes of the address spaces start in the mapping.
+pub const SPACES_OFFSET: usize = size_of::<Cells>();
+
+pub struct Memory {
+    map: MmapMut,
+    spaces: Vec<Space>,
+}
+
+impl Memory {
+    /// Storage that holds the program, and zero everywhere else.
+    pub fn new(machine: &Machine, program: &Program) -> io::Result<Memory> {
+        let mut spaces = Vec::new();
+        let mut bytes = 0;
+        for id in machine.memories.keys() {
+            let space = Space::new(machine, program, id, bytes);
+            let end = (bytes as u128 + (u128::from(space.mapped.end) << space.shift)).next_multiple_of(64);
+            bytes = isize::try_from(end).map_err(|_| io::ErrorKind::OutOfMemory)? as usize;
+            spaces.push(space);
+        }
+        let map = MmapOptions::new().len(SPACES_OFFSET + bytes).no_reserve_swap().map_anon()?;
+        let mut memory = Memory { map, spaces };
+        for segment in &program.segments {
+            memory.write_image(segment.memory, segment.address, &program.elf[segment.bytes.clone()]);
+        }
+        Ok(memory)
+    }
+
+    pub fn space(&self, id: MemoryId) -> &Space {
+        &self.spaces[id.as_u32() as usize]
+    }
+
+    /// The cells, the bytes of all spaces, and their shapes.
+    #[allow(unsafe_code)]
+    pub fn split(&mut self) -> (&mut Cells, &mut [u8], &[Space]) {
+        let (cells, bytes) = self.map.split_at_mut(SPACES_OFFSET);
+        // SAFETY: the slice starts on a page and is exactly as large as `Cells`, for which any bits are valid.
+        let cells = unsafe { &mut *cells.as_mut_ptr().cast::<Cells>() };
+        (cells, bytes, &self.spaces)
+    }
+
+    pub fn as_mut_ptr(&mut self) -> *mut u8 {
+        self.map.as_mut_ptr()
+    }
+
+    pub fn cells(&mut self) -> &mut Cells {
+        self.split().0
+    }
+
+    /// The bytes of `units` addresses, if they are all mapped.
+    pub fn bytes(&mut self, id: MemoryId, address: u64, units: u64) -> Option<&mut [u8]> {
+        let space = self.space(id);
+        let range =
+            covers(&space.mapped, address, units).then(|| space.position(address)..space.position(address + units))?;
+        Some(&mut self.split().1[range])
+    }
+
+    /// A whole number of units, if they are all mapped. Devices play no part.
+    pub fn read(&self, id: MemoryId, address: u64, width: Width) -> Option<u128> {
+        let space = self.space(id);
+        let units = space.units(width);
+        covers(&space.mapped, address, units).then(|| {
+            (0..units).fold(0, |value, index| {
+                let bytes = &self.map[SPACES_OFFSET + space.position(address + index)..][..1 << space.shift];
+                value | from_bytes(bytes, space.endian) << unit_shift(space.endian, space.unit, width, index)
+            })
+        })
+    }
+
+    /// Writes a whole number of units, or nothing unless they are all mapped.
+    pub fn write(&mut self, id: MemoryId, address: u64, width: Width, value: u128) -> Option<()> {
+        let &Space { unit, endian, shift, .. } = self.space(id);
+        let units = self.bytes(id, address, (width / unit).into())?.chunks_exact_mut(1 << shift);
+        for (index, bytes) in (0..).zip(units) {
+            let bits = value >> unit_shift(endian, unit, width, index) & mask(unit);
+            bytes.copy_from_slice(&bits.to_le_bytes()[..1 << shift]);
+            if endian == Endian::Big {
+                bytes.reverse();
+            }
+        }
+        Some(())
+    }
+
+    /// Copies in units as an executable stores them. Loading has checked that they fit.
+    fn write_image(&mut self, id: MemoryId, address: u64, image: &[u8]) {
+        let &Space { unit, endian, .. } = self.space(id);
+        if unit == 8 {
+            if let Some(bytes) = self.bytes(id, address, image.len() as u64) {
+                bytes.copy_from_slice(image);
+            }
+            return;
+        }
+        for (address, bytes) in (address..).zip(image.chunks_exact(unit.div_ceil(8) as usize)) {
+            self.write(id, address, unit, from_bytes(bytes, endian));
+        }
+    }
+}
+
+fn from_bytes(bytes: &[u8], endian: Endian) -> u128 {
+    let append = |value: u128, &byte: &u8| value << 8 | u128::from(byte);
+    match endian {
+        Endian::Little => bytes.iter().rev().fold(0, append),
+        Endian::Big => bytes.iter().fold(0, append),
+    }
+}

@@ -1,0 +1,72 @@
+//! Driving the engines over one guest.
+
+use std::io;
+
+use isakit_spec::Machine;
+
+use crate::console::Console;
+use crate::guest::Guest;
+use crate::interpreter::{Blocks, Interpreter, Trap};
+use crate::jit::{self, Jit};
+use crate::{Engine, Options, Outcome, Program, Stop, Streams};
+
+/// Output is flushed after this many instructions, so that a long run shows its progress.
+const FLUSH_INTERVAL: u64 = 1 << 27;
+
+pub struct Simulator<'a> {
+    pub guest: Guest<'a>,
+    interpreter: Interpreter,
+    pub jit: Jit,
+}
+
+impl<'a> Simulator<'a> {
+    pub fn new(machine: &'a Machine, program: &'a Program, options: &Options) -> io::Result<Simulator<'a>> {
+        let jit = Jit::new(if options.engine == Engine::Jit { jit::HOT } else { u64::MAX });
+        Ok(Simulator { guest: Guest::new(machine, program, options.timing)?, interpreter: Interpreter::default(), jit })
+    }
+
+    /// Runs until the guest stops or has executed `limit` instructions in all.
+    pub fn finish(&mut self, limit: u64, streams: Streams) -> Outcome {
+        let mut console = Console::new(streams);
+        let stop = loop {
+            let pause = limit.min(self.guest.counts.instructions.saturating_add(FLUSH_INTERVAL));
+            match (self.resume(&mut console, pause), console.flush()) {
+                (Stop::Exit(_) | Stop::InstructionLimit, Err(error)) => break Stop::OutputFailed(error),
+                (Stop::InstructionLimit, _) if pause < limit => {}
+                (stop, _) => break stop,
+            }
+        };
+        let Guest { machine, counts, ref stack, read_counter, .. } = self.guest;
+        let unit_bytes = machine.memories[machine.abi.data_memory].unit.div_ceil(8);
+        Outcome { stack_bytes: stack.peak.saturating_mul(unit_bytes.into()), read_counter, ..counts.outcome(stop) }
+    }
+
+    /// After [`Stop::InstructionLimit`], this can be called again with a higher limit.
+    pub fn resume(&mut self, console: &mut Console, limit: u64) -> Stop {
+        loop {
+            if let Some(status) = self.guest.exit_status {
+                return Stop::Exit(status);
+            }
+            if self.guest.counts.instructions >= limit {
+                return Stop::InstructionLimit;
+            }
+            self.jit.run(&mut self.guest, &self.interpreter.blocks, limit);
+            let hot = self.jit.threshold(limit - self.guest.counts.instructions);
+            if let Err(trap) = self.interpreter.run(&mut self.guest, console, limit, hot) {
+                return match *trap {
+                    Trap::Fault(cause) => Stop::Fault(self.guest.fault(cause)),
+                    Trap::Output(error) => Stop::OutputFailed(error),
+                };
+            }
+            self.forget_changed_code();
+        }
+    }
+
+    fn forget_changed_code(&mut self) {
+        let blocks = &mut self.interpreter.blocks;
+        if self.guest.code_stores.drain(..).any(|(address, units)| blocks.has_decoded(address, units)) {
+            *blocks = Blocks::default();
+            self.jit.forget_code();
+        }
+    }
+}
