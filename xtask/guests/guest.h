@@ -1,0 +1,64 @@
+/* What every guest shares: start-up, system calls, printing and random numbers. SIZE scales the work. */
+
+typedef unsigned char u8;
+typedef unsigned short u16;
+typedef unsigned u32;
+typedef unsigned long long u64;
+
+#define NOINLINE __attribute__((noinline))
+
+__asm__(".text\n"
+        ".globl _start\n"
+        "_start:\n"
+        ".option push\n"
+        ".option norelax\n"
+        "    la gp, __global_pointer$\n"
+        ".option pop\n"
+        "    lw a0, 0(sp)\n"
+        "    addi a1, sp, 4\n"
+        "    call main\n"
+        "    li a7, 93\n"
+        "    ecall\n");
+
+enum { SYS_READ = 63, SYS_WRITE = 64, SYS_EXIT_GROUP = 94, SYS_BRK = 214 };
+
+static inline long system_call(long number, long first, long second, long third) {
+    register long a0 __asm__("a0") = first;
+    register long a1 __asm__("a1") = second;
+    register long a2 __asm__("a2") = third;
+    register long a7 __asm__("a7") = number;
+    __asm__ volatile("ecall" : "+r"(a0) : "r"(a1), "r"(a2), "r"(a7) : "memory");
+    return a0;
+}
+
+/* Prints a number on a line, and gives an exit status that depends on it. */
+static inline int report(u32 value) {
+    char text[11];
+    int start = sizeof text - 1, status = value % 100;
+    text[start] = '\n';
+    do text[--start] = '0' + value % 10;
+    while (value /= 10);
+    system_call(SYS_WRITE, 1, (long)(text + start), sizeof text - start);
+    return status;
+}
+
+static inline u32 next_random(void) {
+    static u32 state = 2463534242u;
+    state ^= state << 13;
+    state ^= state >> 17;
+    return state ^= state << 5;
+}
+
+static inline u32 mix(u32 hash, u32 value) { return (hash ^ value) * 16777619u + (hash >> 15); }
+
+/* GCC may call these two even in freestanding code. */
+void *memset(void *to, int byte, __SIZE_TYPE__ count) {
+    for (u8 *at = to; count--;) *at++ = byte;
+    return to;
+}
+
+void *memcpy(void *to, const void *from, __SIZE_TYPE__ count) {
+    const u8 *source = from;
+    for (u8 *at = to; count--;) *at++ = *source++;
+    return to;
+}
