@@ -8,7 +8,6 @@ use isakit_source::Diagnostic;
 use isakit_spec::{Instruction, Machine, OperandKind};
 
 use crate::elf::machine_number;
-use crate::link::layout::instruction_alignment;
 use crate::{is_object, print, read_object};
 
 /// Lists an executable's instructions with their addresses, units and symbols. An object is printed as assembly.
@@ -57,7 +56,7 @@ impl Listing<'_> {
         let (address_digits, unit_digits) = (memory.address.div_ceil(4) as usize, memory.unit.div_ceil(4) as usize);
         let real_sizes = machine.forms.values().filter(|form| form.expands_to.is_none()).map(|form| form.size);
         let units_width = real_sizes.max().unwrap_or(1) as usize * (unit_digits + 1);
-        let step = instruction_alignment(machine);
+        let step = machine.instruction_alignment();
         let fetch = |address: u64| memory.unit_at(code, address.wrapping_sub(start));
         let mut address = start;
         while fetch(address).is_some() {

@@ -237,6 +237,11 @@ impl Machine {
         &self.memories[self.abi.data_memory]
     }
 
+    /// The largest power of two that divides the size of every instruction.
+    pub fn instruction_alignment(&self) -> u64 {
+        1 << self.forms.values().map(|form| form.size.trailing_zeros()).min().unwrap_or(0)
+    }
+
     /// The first register that has this name.
     pub fn register_named(&self, name: &str) -> Option<RegisterId> {
         self.register_names.get(name).map(|ids| ids[0])

@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use isakit_source::Diagnostic;
-use isakit_spec::{Body, Machine, Memory, MemoryId, Part, Storage, image};
+use isakit_spec::{Machine, Memory, MemoryId, Part, Storage, image};
 use smallvec::SmallVec;
 
 use super::resolve::{PROVIDED, Program, Slot};
@@ -53,7 +53,7 @@ enum Step<'a> {
 
 impl<'a> Layout<'a> {
     pub fn new(machine: &'a Machine, program: &'a Program<'a>) -> Layout<'a> {
-        let code_align = instruction_alignment(machine);
+        let code_align = machine.instruction_alignment();
         let of_kind = |kind| program.sections.iter().copied().filter(move |&id| program.section(id).kind == kind);
         let sections = KINDS.into_iter().flat_map(of_kind).map(|id| {
             let section = program.section(id);
@@ -241,12 +241,6 @@ impl<'a> PlacedSection<'a> {
 
 pub fn aligned(address: u64, units: u64) -> u64 {
     address.checked_next_multiple_of(units.max(1)).unwrap_or(u64::MAX)
-}
-
-/// The largest power of two that divides the size of every instruction.
-pub fn instruction_alignment(machine: &Machine) -> u64 {
-    let real = machine.forms.values().filter(|form| matches!(form.body, Body::Encoded(_)));
-    1 << real.map(|form| form.size.trailing_zeros()).min().unwrap_or(0)
 }
 
 fn steps<'a>(machine: &Machine, program: &Program<'a>, id: (usize, usize)) -> Vec<Step<'a>> {

@@ -28,7 +28,9 @@ pub fn counterexample(machine: &Machine, id: FormId) -> Option<String> {
             state.run(claim, &instruction, pc).map(|target| (target, state))
         });
         let ((target, claimed), (_, other)) = (low.ok()?, high.ok()?);
-        if (pc..next).contains(&target) || claimed.has_reached_a_register_by_address {
+        // No program jumps into the middle of an instruction, or points at a register.
+        let is_misaligned = !target.is_multiple_of(machine.instruction_alignment());
+        if is_misaligned || (pc..next).contains(&target) || claimed.has_reached_a_register_by_address {
             return None;
         }
         let mut actual = State::new(machine, seed, u128::MAX / 3);
