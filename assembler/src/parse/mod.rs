@@ -27,6 +27,8 @@ type Result<T, E = Diagnostic> = std::result::Result<T, E>;
 
 /// Assembly stops after this many errors.
 const MAX_ERRORS: usize = 200;
+/// Or after this many failed lines, counting each round of a repeated one.
+const MAX_FAILURES: usize = 10_000;
 
 /// Assembles one file. Each define is a symbol's name and an expression, as if by `.set`; an empty one is 1.
 pub fn assemble(
@@ -53,6 +55,7 @@ pub fn assemble(
         stated_files: FxHashMap::default(),
         has_stated_lines: false,
         is_stopped: false,
+        failures: 0,
         errors: Vec::new(),
     };
     assembler.enter_section(".text", SectionKind::Code);
@@ -87,6 +90,7 @@ struct Assembler<'a> {
     /// Once `.file` has numbered a source for `.loc`, the text's own lines are not recorded.
     has_stated_lines: bool,
     is_stopped: bool,
+    failures: usize,
     errors: Diagnostics,
 }
 
@@ -123,7 +127,8 @@ impl<'a> Assembler<'a> {
         if !self.errors.contains(&error) {
             self.errors.push(error);
         }
-        if self.errors.len() >= MAX_ERRORS {
+        self.failures += 1;
+        if self.errors.len() >= MAX_ERRORS || self.failures >= MAX_FAILURES {
             self.is_stopped = true;
         }
     }

@@ -157,7 +157,7 @@ impl Assembler<'_> {
     pub(super) fn finish_symbols(&mut self) {
         let awaited =
             self.symbols.numbered.iter().filter_map(|(number, (_, ahead))| Some((ahead.as_ref()?.1, *number)));
-        let mut awaited: Vec<(Span, u64)> = awaited.filter(|_| self.errors.len() < super::MAX_ERRORS).collect();
+        let mut awaited: Vec<(Span, u64)> = awaited.filter(|_| !self.is_stopped || self.errors.is_empty()).collect();
         awaited.sort();
         for (span, number) in awaited {
             self.errors.push(Diagnostic::at(span, format!("there is no label `{number}:` after this")));

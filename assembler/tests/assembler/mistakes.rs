@@ -125,7 +125,7 @@ fn blocks() {
         ".if 1\nnop",
         ".endr\n.else\n.exitm\n.macro\n.endm\n.irp\n.endr\n.include \"missing.s\"",
         ".macro m a\nli a0, \\a\nwrong\n.endm\nm\nm 1, 2\nm 1 << 40\n.macro m\n.endm",
-        ".rept 1000\nwrong\n.endr",
+        ".rept 4000000\nwrong\n.endr",
         ".macro m\nm\nm\n.endm\nm",
         ".macro m a\nm \\a\\a\\a\\a\n.endm\nm 1",
         ".rept 1000000\n.rept 1000000\n.endr\n.endr",
