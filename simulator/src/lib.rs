@@ -19,6 +19,8 @@ mod program;
 mod simulator;
 mod space;
 mod stack;
+#[cfg(test)]
+mod tests;
 
 use std::io;
 

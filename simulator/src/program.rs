@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use crate::cells::RegisterCells;
 use crate::linux::PAGE;
-use crate::space::covers;
+use crate::space::{covers, overlaps};
 
 #[derive(Clone, Debug)]
 pub struct Program {
@@ -107,6 +107,21 @@ impl Program {
         self.data_bytes
     }
 
+    /// The addresses of the code memory at which stores need a closer look. The padding between read-only segments is
+    /// among them, so that what remains is in as few pieces as can be.
+    pub(crate) fn watched(&self, memory: MemoryId) -> Vec<Range<u64>> {
+        let mut ranges = self.read_only.clone();
+        ranges.push(self.code.clone());
+        let whole = span(ranges.iter().cloned());
+        let mut writable = self.segments.iter().filter(|segment| segment.memory == memory && segment.writable);
+        if whole.end - whole.start < self.code_bytes.saturating_add(2 * PAGE)
+            && !writable.any(|data| overlaps(&whole, data.address, data.units))
+        {
+            ranges.push(whole);
+        }
+        ranges
+    }
+
     pub(crate) fn code_is_writable(&self) -> bool {
         !self.read_only.iter().any(|range| covers(range, self.code.start, self.code.end - self.code.start))
     }
@@ -125,7 +140,7 @@ impl Segment {
         if !covers(&(0..file.len() as u64), offset, header.p_filesz) {
             return Err(damaged("a segment runs past the end of the file"));
         }
-        let (address, units) = (header.p_vaddr, header.p_memsz.div_ceil(memory.unit.div_ceil(8).into()));
+        let (address, units) = (header.p_vaddr, header.p_memsz.div_ceil(memory.unit_bytes() as u64));
         if !covers(&(0..memory.size), address, units) {
             return Err(LoadError(format!(
                 "a segment of {} bytes at {address:#x} does not fit in memory `{}` of `{}`, which ends at {:#x}",
@@ -184,7 +199,7 @@ fn span(ranges: impl Iterator<Item = Range<u64>>) -> Range<u64> {
 
 /// An executable segment may hold data too, so sections narrow it where the file has them.
 fn code_span(machine: &Machine, elf: &Elf, segments: Range<u64>) -> Range<u64> {
-    let unit_bytes = machine.memories[machine.code_memory].unit.div_ceil(8).into();
+    let unit_bytes = machine.code().unit_bytes() as u64;
     let sections = elf.section_headers.iter().filter(|header| header.is_executable());
     let sections = sections.map(|header| (header.sh_addr, header.sh_size.div_ceil(unit_bytes)));
     let sections = sections.filter(|&(address, units)| units > 0 && covers(&segments, address, units));

@@ -37,8 +37,8 @@ impl<'a> Simulator<'a> {
             }
         };
         let Guest { machine, counts, ref stack, read_counter, .. } = self.guest;
-        let unit_bytes = machine.memories[machine.abi.data_memory].unit.div_ceil(8);
-        Outcome { stack_bytes: stack.peak.saturating_mul(unit_bytes.into()), read_counter, ..counts.outcome(stop) }
+        let unit_bytes = machine.data().unit_bytes() as u64;
+        Outcome { stack_bytes: stack.peak.saturating_mul(unit_bytes), read_counter, ..counts.outcome(stop) }
     }
 
     /// After [`Stop::InstructionLimit`], this can be called again with a higher limit.

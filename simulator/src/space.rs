@@ -34,14 +34,14 @@ impl Space {
         let mut holes: Vec<_> = devices.map(|device| device.address..device.address.saturating_add(1)).collect();
         let loads = without(&mapped, &mut holes);
         if id == machine.code_memory {
-            holes.extend(program.read_only.iter().chain([&program.code]).cloned());
+            holes.extend(program.watched(id));
         }
         let stores = without(&mapped, &mut holes);
         Space {
             unit: memory.unit,
             endian: memory.endian,
             address_mask: mask(memory.address) as u64,
-            shift: memory.unit.div_ceil(8).next_power_of_two().ilog2(),
+            shift: memory.unit_bytes().next_power_of_two().ilog2(),
             offset,
             mapped,
             largest: [loads[0].clone(), stores[0].clone()],

@@ -158,7 +158,8 @@ impl Compiler {
         builder.seal_all_blocks();
         builder.finalize(self.isa.frontend_config());
         let compiled = self.context.compile(&*self.isa, &mut ControlPlane::default());
-        let compiled = compiled.inspect_err(|error| assert!(!cfg!(test), "{error:?}")).ok()?;
+        // The interpreter can stand in for whatever Cranelift refuses, but tests should hear of it.
+        let compiled = if cfg!(test) { compiled.expect("the function is valid") } else { compiled.ok()? };
         let code = compiled.buffer.relocs().is_empty().then(|| compiled.code_buffer())?;
         if self.chunks.last().is_none_or(|chunk| self.used + code.len() > chunk.len()) {
             self.chunks.push(MmapMut::map_anon(code.len().max(CHUNK_BYTES)).and_then(MmapMut::make_exec).ok()?);

@@ -61,6 +61,11 @@ impl Jit {
         if allowed > MARGIN { self.hot } else { u64::MAX }
     }
 
+    #[cfg(test)]
+    pub fn has_translated(&self) -> bool {
+        self.translator.as_ref().is_some_and(|translator| !translator.copies.is_empty())
+    }
+
     pub fn forget_code(&mut self) {
         self.translator = None;
     }

@@ -73,7 +73,7 @@ impl<'a> HostValues<'a> {
             Op::ULe => return compare(builder, IntCC::UnsignedLessThanOrEqual),
             Op::SLt => return compare(builder, IntCC::SignedLessThan),
             Op::SLe => return compare(builder, IntCC::SignedLessThanOrEqual),
-            Op::Select => return builder.ins().select(x, y, z),
+            Op::Select => return builder.choose(x, y, z),
             Op::Carry | Op::Overflow => return sum_flag(builder, op, from, [x, y, z]),
         };
         builder.keep_low(unmasked, to)
@@ -85,6 +85,7 @@ pub trait Integers {
     fn type_of(&self, value: Value) -> Type;
     fn constant(&mut self, ty: Type, bits: u128) -> Value;
     fn convert(&mut self, value: Value, ty: Type, signed: bool) -> Value;
+    fn choose(&mut self, condition: Value, x: Value, y: Value) -> Value;
     /// Clears the bits from `width` upwards.
     fn keep_low(&mut self, value: Value, width: Width) -> Value;
     /// Copies bit `width - 1` into the rest of the host type.
@@ -111,6 +112,16 @@ impl Integers for FunctionBuilder<'_> {
             Ordering::Greater if signed => self.ins().sextend(ty, value),
             Ordering::Greater => self.ins().uextend(ty, value),
         }
+    }
+
+    fn choose(&mut self, condition: Value, x: Value, y: Value) -> Value {
+        if self.type_of(x) != types::I128 {
+            return self.ins().select(condition, x, y);
+        }
+        // Cranelift would turn some wide selections into a minimum or maximum that it cannot lower.
+        let [(x_low, x_high), (y_low, y_high)] = [x, y].map(|value| self.ins().isplit(value));
+        let [low, high] = [(x_low, y_low), (x_high, y_high)].map(|(x, y)| self.ins().select(condition, x, y));
+        self.ins().iconcat(low, high)
     }
 
     fn keep_low(&mut self, value: Value, width: Width) -> Value {
@@ -157,16 +168,16 @@ fn divide(builder: &mut FunctionBuilder, op: Op, x: Value, y: Value, is_safe: bo
     }
     let [zero, one, ones] = [0, 1, u128::MAX].map(|bits| builder.constant(builder.type_of(x), bits));
     let [by_zero, by_minus_one] = [zero, ones].map(|special| builder.ins().icmp(IntCC::Equal, y, special));
-    let mut divisor = builder.ins().select(by_zero, one, y);
+    let mut divisor = builder.choose(by_zero, one, y);
     if op.is_signed() {
-        divisor = builder.ins().select(by_minus_one, one, divisor);
+        divisor = builder.choose(by_minus_one, one, divisor);
     }
     let mut result = plain(builder, divisor);
     if op == Op::SDiv {
         let negated = builder.ins().ineg(x);
-        result = builder.ins().select(by_minus_one, negated, result);
+        result = builder.choose(by_minus_one, negated, result);
     }
-    builder.ins().select(by_zero, if matches!(op, Op::UDiv | Op::SDiv) { ones } else { x }, result)
+    builder.choose(by_zero, if matches!(op, Op::UDiv | Op::SDiv) { ones } else { x }, result)
 }
 
 /// The host takes amounts modulo the type's size, which is right only if the amount `is_small`.
@@ -187,7 +198,7 @@ fn shift(builder: &mut FunctionBuilder, op: Op, width: Width, x: Value, y: Value
     let largest = builder.constant(ty, (width - 1).into());
     let oversized = builder.ins().icmp(IntCC::UnsignedGreaterThan, y, largest);
     let emptied = if op == Op::AShr { plain(builder, largest) } else { builder.constant(ty, 0) };
-    builder.ins().select(oversized, emptied, shifted)
+    builder.choose(oversized, emptied, shifted)
 }
 
 /// The carry or the overflow of `x + y + carry`, from the top bits of the operands and the sum.
