@@ -1,0 +1,83 @@
+//! The speed of both engines relative to QEMU's, timed over whole processes, so with translation included.
+
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+
+use crate::tools::{Tools, repository};
+
+/// Each guest, and a size at which it runs over two billion instructions.
+const GUESTS: [(&str, u64); 10] = [
+    ("bytecode", 7000),
+    ("calls", 30000),
+    ("cipher", 20000),
+    ("large", 17000),
+    ("matrix", 10000),
+    ("memory", 2000),
+    ("numeric", 14000),
+    ("sort", 16000),
+    ("text", 15000),
+    ("tree", 10000),
+];
+const MIN_INSTRUCTIONS: u64 = 2_000_000_000;
+
+/// Each engine, and the least geometric mean that passes.
+const ENGINES: [(&str, f64); 2] = [("jit", 1.0), ("reference", 1.0 / 15.0)];
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The guests to measure [default: all]
+    #[arg(value_parser = GUESTS.map(|guest| guest.0))]
+    guests: Vec<String>,
+    /// Take the best of this many runs
+    #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..))]
+    runs: u32,
+    /// Leave out the interpreter, which takes most of the time
+    #[arg(long)]
+    jit_only: bool,
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    let tools = Tools::new()?;
+    let engines = &ENGINES[..if arguments.jit_only { 1 } else { ENGINES.len() }];
+    let chosen = |name: &str| arguments.guests.is_empty() || arguments.guests.iter().any(|guest| guest == name);
+    let headings: String =
+        engines.iter().map(|(engine, _)| format!("{:>16}{:>8}", format!("{engine} MIPS"), "ratio")).collect();
+    println!("{:<10}{:>14}{:>12}{headings}", "guest", "instructions", "QEMU MIPS");
+    let mut ratios = vec![Vec::new(); engines.len()];
+    for (name, size) in GUESTS.into_iter().filter(|guest| chosen(guest.0)) {
+        let executable = tools.gcc(&repository().join(format!("xtask/guests/{name}.c")), "-O2", size)?;
+        let (expected, qemu_seconds) = best_time(arguments.runs, || tools.qemu(&executable))?;
+        let (mut columns, mut instructions) = (String::new(), 0);
+        for ((engine, _), ratios) in engines.iter().zip(&mut ratios) {
+            let ((found, count), seconds) = best_time(arguments.runs, || tools.simulate(&executable, engine))?;
+            ensure!(found == expected, "{name} gave {found:?} on engine {engine}, and {expected:?} under QEMU");
+            ensure!(count >= MIN_INSTRUCTIONS, "{name} runs only {count} instructions");
+            columns += &format!("{:>16.0}{:>8.3}", count as f64 / seconds / 1e6, qemu_seconds / seconds);
+            ratios.push(qemu_seconds / seconds);
+            instructions = count;
+        }
+        println!("{name:<10}{instructions:>14}{:>12.0}{columns}", instructions as f64 / qemu_seconds / 1e6);
+    }
+    let means: Vec<_> = ratios.iter().map(|ratios| geometric_mean(ratios)).collect();
+    println!("{:<36}{}", "geometric mean", means.iter().map(|mean| format!("{mean:>24.3}")).collect::<String>());
+    for (&(engine, least), mean) in engines.iter().zip(means) {
+        // The targets are for the whole set.
+        ensure!(mean >= least || !arguments.guests.is_empty(), "engine {engine} is below its target of {least:.3}");
+    }
+    Ok(())
+}
+
+/// The result of a task, and its shortest time in seconds.
+fn best_time<T>(runs: u32, task: impl Fn() -> Result<T>) -> Result<(T, f64)> {
+    let timed = |_| {
+        let start = Instant::now();
+        Ok((task()?, start.elapsed().as_secs_f64()))
+    };
+    let results = (0..runs).map(timed).collect::<Result<Vec<_>>>()?;
+    Ok(results.into_iter().min_by(|first, second| first.1.total_cmp(&second.1)).expect("there is at least one run"))
+}
+
+fn geometric_mean(values: &[f64]) -> f64 {
+    (values.iter().map(|value| value.ln()).sum::<f64>() / values.len() as f64).exp()
+}
