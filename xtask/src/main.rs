@@ -3,6 +3,7 @@
 
 mod bench;
 mod conformance;
+mod encodings;
 mod tools;
 
 use anyhow::Result;
@@ -14,11 +15,17 @@ enum Task {
     Conformance,
     /// Measures both engines' speed relative to QEMU's
     Bench(bench::Arguments),
+    /// Checks the assembler's RV32IM bytes against GNU as's, with random operands
+    Encodings {
+        #[arg(long, default_value_t = 1)]
+        seed: u64,
+    },
 }
 
 fn main() -> Result<()> {
     match Task::parse() {
         Task::Conformance => conformance::run(),
         Task::Bench(arguments) => bench::run(&arguments),
+        Task::Encodings { seed } => encodings::run(seed),
     }
 }
