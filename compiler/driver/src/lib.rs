@@ -1,1 +1,193 @@
-//! The compiler's pipeline and its runtime library.
+//! The compiler's pipeline, in two phases.
+//!
+//! [`analyse`] runs the front end and the optimiser. It knows only the data model, so every point of a sweep that has
+//! the same one shares its result. [`Compiler::generate`] knows the machine and the register count.
+
+mod runtime;
+mod start;
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use isakit_backend::{Listing, Target, Unit};
+use isakit_ir::Module;
+use isakit_source::{Diagnostic, Diagnostics, FileId, Sources};
+use isakit_spec::Machine;
+
+pub use isakit_ir::DataModel;
+pub use isakit_optimiser::{Level, pass_names};
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub level: Level,
+    /// The names of passes to skip.
+    pub disabled: Vec<String>,
+    /// The function to start at, in place of `main`.
+    pub entry: Option<String>,
+    pub args: Vec<i128>,
+    /// Whether a missing argument is an error, rather than zero.
+    pub require_args: bool,
+    /// Whether the program must start in these files. If not, start-up code is added only for a `main` or an `entry`.
+    pub require_entry: bool,
+    /// Whether to check the IR, and every register allocation.
+    pub verify: bool,
+}
+
+/// A point in the pipeline that can be printed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stage {
+    Tokens,
+    Ast,
+    Hir,
+    Ir,
+    Ssa,
+    Optimised,
+    Selected,
+    Allocated,
+}
+
+impl Stage {
+    pub const ALL: [Stage; 8] = [
+        Stage::Tokens,
+        Stage::Ast,
+        Stage::Hir,
+        Stage::Ir,
+        Stage::Ssa,
+        Stage::Optimised,
+        Stage::Selected,
+        Stage::Allocated,
+    ];
+
+    pub fn name(self) -> &'static str {
+        ["tokens", "ast", "hir", "ir", "ssa", "optimised", "selected", "allocated"][self as usize]
+    }
+}
+
+/// A whole program, optimised for one data model.
+#[derive(Clone, Debug)]
+pub struct Program {
+    unit: Arc<Unit>,
+    level: Level,
+    verify: bool,
+}
+
+impl Program {
+    pub fn ir(&self) -> &Module {
+        &self.unit.module
+    }
+}
+
+pub fn analyse(
+    sources: &Sources,
+    files: &[FileId],
+    model: DataModel,
+    options: &Options,
+) -> Result<Program, Diagnostics> {
+    let module = to_ir(sources, files, model, options, Stage::Optimised)?;
+    Ok(Program {
+        unit: Arc::new(Unit { module, sources: sources.clone() }),
+        level: options.level,
+        verify: options.verify,
+    })
+}
+
+/// The IR as it stands at `stage`.
+fn to_ir(
+    sources: &Sources,
+    files: &[FileId],
+    model: DataModel,
+    options: &Options,
+    stage: Stage,
+) -> Result<Module, Diagnostics> {
+    let rewrite = options.level != Level::O0;
+    let mut module = Module::new(model);
+    for program in for_each_file(files, |file| isakit_tin::compile(sources, file, model))? {
+        module.link(&isakit_hir::lower(&program, rewrite))?;
+    }
+    start::add_start(&mut module, options)?;
+    if stage >= Stage::Ssa {
+        isakit_optimiser::to_ssa(&mut module, rewrite);
+    }
+    if stage >= Stage::Optimised {
+        isakit_optimiser::optimise(
+            &mut module,
+            &isakit_optimiser::Options { level: options.level, disabled: options.disabled.clone() },
+        );
+    }
+    if options.verify {
+        isakit_ir::verify(&module).map_err(|cause| Diagnostic::new(format!("internal error: bad IR: {cause}")))?;
+    }
+    Ok(module)
+}
+
+/// Gathers the errors of all files, not only of the first that has any.
+fn for_each_file<T>(files: &[FileId], work: impl Fn(FileId) -> Result<T, Diagnostics>) -> Result<Vec<T>, Diagnostics> {
+    let mut errors = Diagnostics::new();
+    let results = files.iter().filter_map(|&file| work(file).map_err(|more| errors.extend(more)).ok()).collect();
+    if errors.is_empty() { Ok(results) } else { Err(errors) }
+}
+
+/// A code generator for one machine.
+pub struct Compiler {
+    target: Target,
+    runtime: runtime::Runtime,
+}
+
+impl Compiler {
+    pub fn new(machine: Arc<Machine>) -> Result<Compiler, Diagnostic> {
+        let target = Target::derive(machine)?;
+        Ok(Compiler { runtime: runtime::Runtime::new(target.data_model(), target.machine.abi.platform), target })
+    }
+
+    pub fn model(&self) -> DataModel {
+        self.target.data_model()
+    }
+
+    pub fn register_range(&self) -> RangeInclusive<usize> {
+        self.target.register_range()
+    }
+
+    /// The program and the routines that it needs, keeping values in at most `registers` registers.
+    pub fn generate(
+        &self,
+        program: &Program,
+        registers: Option<usize>,
+    ) -> Result<isakit_assembler::Module, Diagnostics> {
+        Ok(self.back_end(program, registers, None)?.module)
+    }
+
+    /// The program as text at one stage.
+    pub fn emit(
+        &self,
+        stage: Stage,
+        sources: &Sources,
+        files: &[FileId],
+        options: &Options,
+        registers: Option<usize>,
+    ) -> Result<String, Diagnostics> {
+        let model = self.model();
+        let listing =
+            |listing| Ok(self.back_end(&analyse(sources, files, model, options)?, registers, Some(listing))?.listing);
+        match stage {
+            Stage::Tokens => Ok(for_each_file(files, |file| isakit_tin::dump_tokens(sources, file))?.concat()),
+            Stage::Ast => Ok(for_each_file(files, |file| isakit_tin::dump_ast(sources, file))?.concat()),
+            Stage::Hir => {
+                Ok(for_each_file(files, |file| Ok(isakit_tin::compile(sources, file, model)?.to_string()))?.concat())
+            }
+            Stage::Ir | Stage::Ssa | Stage::Optimised => Ok(to_ir(sources, files, model, options, stage)?.to_string()),
+            Stage::Selected => listing(Listing::Selected),
+            Stage::Allocated => listing(Listing::Allocated),
+        }
+    }
+
+    fn back_end(
+        &self,
+        program: &Program,
+        registers: Option<usize>,
+        listing: Option<Listing>,
+    ) -> Result<isakit_backend::Compiled, Diagnostics> {
+        let options =
+            isakit_backend::Options { registers, hoist: program.level != Level::O0, verify: program.verify, listing };
+        isakit_backend::compile(&self.target, program.unit.clone(), &self.runtime, &options)
+    }
+}

@@ -1,0 +1,85 @@
+//! Which values cannot share a register, and which would like to.
+
+use smallvec::SmallVec;
+
+use super::liveness::Liveness;
+use crate::flow::Flow;
+use crate::mir::{Exit, Function, VReg};
+use crate::target::{Reg, RegSet, Site, Target};
+
+#[derive(Clone, Debug, Default)]
+pub struct Vertex {
+    /// In order, with no repeats.
+    pub neighbours: Vec<u32>,
+    pub forbidden: RegSet,
+    /// Registers that it is copied to or from, and how often.
+    pub hints: SmallVec<[(Reg, u64); 2]>,
+    pub exists: bool,
+}
+
+pub struct Interference {
+    pub vertices: Vec<Vertex>,
+    /// Pairs of values that need a copy unless they share a register, the most often run first.
+    pub copies: Vec<(u64, VReg, VReg)>,
+}
+
+impl Interference {
+    pub fn new(target: &Target, function: &Function, flow: &Flow, liveness: &Liveness) -> Interference {
+        let mut graph = Interference { vertices: vec![Vertex::default(); function.vregs as usize], copies: Vec::new() };
+        for (index, block) in function.blocks.iter().enumerate() {
+            let weight = 4 * flow.weight(index);
+            if let Exit::Jump(next, args) = &block.exit {
+                // A copy on a back edge may cost a jump as well.
+                let weight = if *next <= index { 2 * weight } else { weight };
+                graph
+                    .copies
+                    .extend(function.blocks[*next].params.iter().zip(args).map(|(&param, &arg)| (weight, param, arg)));
+            }
+            let mut live: Vec<VReg> = liveness.live_out(function, flow, index).into_iter().map(|live| live.0).collect();
+            for unit in block.units.iter().rev() {
+                let line = unit.timeline(target);
+                live.retain(|vreg| line.defs.iter().all(|def| def.vreg != *vreg));
+                let exposed = line.uses.iter().chain(&line.defs).filter(|touch| !touch.may_be_clobbered);
+                for vreg in exposed.map(|touch| touch.vreg).chain(live.iter().copied()).filter(|_| line.clobbers != 0) {
+                    graph.vertices[vreg.index()].forbidden |= line.clobbers;
+                }
+                for (position, def) in line.defs.iter().enumerate() {
+                    let concurrent = line.uses.iter().filter(|used| used.time > def.time).chain(&line.defs[..position]);
+                    graph.define(def.vreg, concurrent.map(|touch| touch.vreg).chain(live.iter().copied()));
+                }
+                for operation in &unit.operations {
+                    for &(site, loc) in operation.inputs.iter().chain(&operation.outputs) {
+                        if let (Site::Fixed(reg), Some(vreg)) = (site, loc.vreg())
+                            && target.registers.is_general(reg)
+                        {
+                            graph.vertices[vreg.index()].hints.push((reg, weight));
+                        }
+                    }
+                    let result = operation.outputs.first().and_then(|output| output.1.vreg());
+                    let sources = operation.tied().into_iter().chain(operation.swappable(target));
+                    graph.copies.extend(sources.filter_map(|source| Some((weight, result?, source.1.vreg()?))));
+                }
+                let unseen: SmallVec<[VReg; 4]> =
+                    line.uses.iter().map(|touch| touch.vreg).filter(|vreg| !live.contains(vreg)).collect();
+                live.extend(unseen);
+            }
+            for &param in &block.params {
+                graph.define(param, live.iter().copied().filter(|&other| other != param));
+            }
+        }
+        for vertex in &mut graph.vertices {
+            vertex.neighbours.sort_unstable();
+            vertex.neighbours.dedup();
+        }
+        graph.copies.sort_by_key(|copy| std::cmp::Reverse(copy.0));
+        graph
+    }
+
+    fn define(&mut self, vreg: VReg, live: impl Iterator<Item = VReg>) {
+        self.vertices[vreg.index()].exists = true;
+        for other in live {
+            self.vertices[vreg.index()].neighbours.push(other.0);
+            self.vertices[other.index()].neighbours.push(vreg.0);
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! Register allocation: spill on SSA until pressure fits, then coalesce and colour.
+//!
+//! Fixed registers never constrain a value's colour. A unit copies to and from them itself, so they are only hints to
+//! the values involved and clobbers to the rest.
+
+mod check;
+mod colour;
+mod interference;
+mod liveness;
+mod sets;
+mod slots;
+mod spill;
+mod tidy;
+
+use isakit_source::Diagnostic;
+
+pub use check::check;
+
+use crate::flow::Flow;
+use crate::mir::{Function, Loc};
+use crate::target::{Reg, RegSet, Target};
+use interference::Interference;
+use liveness::Liveness;
+use spill::{Problem, Restriction};
+
+pub struct Allocation {
+    /// With its spill code, and the same blocks as before.
+    pub function: Function,
+    pub colours: Vec<Reg>,
+    pub slots: u32,
+    /// For each block, the registers that hold something when it ends.
+    pub live_out: Vec<RegSet>,
+}
+
+impl Allocation {
+    pub fn register(&self, loc: Loc) -> Reg {
+        match loc {
+            Loc::Virtual(vreg) => self.colours[vreg.index()],
+            Loc::Physical(reg) => reg,
+        }
+    }
+}
+
+pub fn allocate(target: &Target, function: &Function, allowed: RegSet) -> Result<Allocation, Diagnostic> {
+    let flow = &Flow::new(function.blocks.iter().map(|block| block.exit.successors()));
+    let liveness = &Liveness::new(function, flow);
+    let slots = &slots::Slots::new(function, flow, liveness);
+    let mut restrictions = vec![Restriction::None; function.vregs as usize];
+    let too_few = |needed: usize| {
+        let needed = needed + target.frame_registers;
+        Diagnostic::new(format!("too few registers: this program needs at least {needed} on `{}`", target.machine.name))
+    };
+    loop {
+        let problem = Problem { target, function, flow, liveness, slots, allowed, restrictions: &restrictions };
+        let mut spilled = spill::spill(&problem).map_err(too_few)?;
+        let liveness = Liveness::new(&spilled.function, flow);
+        let graph = Interference::new(target, &spilled.function, flow, &liveness);
+        let crowds = match colour::colour(&graph, allowed) {
+            Ok(colours) => {
+                let live_out = (0..function.blocks.len()).map(|block| {
+                    let live = liveness.live_out(&spilled.function, flow, block);
+                    live.iter().fold(0, |set, live| set | 1 << colours[live.0.index()].0)
+                });
+                let live_out = live_out.collect();
+                let slots = slots.assign(&mut spilled.function, function, flow);
+                return Ok(Allocation { function: spilled.function, colours, slots, live_out });
+            }
+            Err(crowds) => crowds,
+        };
+        // Pressure fits, so only values that must avoid clobbered registers can be to blame. Keep one of each crowd less.
+        let before = restrictions.clone();
+        for crowd in crowds {
+            let values =
+                crowd.iter().map(|name| (spilled.values[name.index()].index(), graph.vertices[name.index()].forbidden));
+            let candidates =
+                values.filter(|&(value, _)| before.get(value).is_some_and(|&level| level < Restriction::OnlyWhileUsed));
+            if let Some((value, _)) =
+                candidates.min_by_key(|&(value, forbidden)| (before[value], forbidden & allowed == 0))
+            {
+                restrictions[value] = if before[value] == Restriction::None {
+                    Restriction::NotAcrossClobbers
+                } else {
+                    Restriction::OnlyWhileUsed
+                };
+            }
+        }
+        if restrictions == before {
+            return Err(too_few(allowed.count_ones() as usize + 1));
+        }
+    }
+}

@@ -1,0 +1,372 @@
+//! Turns allocated units into instructions: their copies, their spill code, and the prologue and epilogue.
+//!
+//! It tracks which registers hold equal values, so a copy that is already done is skipped and any other is taken from
+//! the nearest holder. That is what keeps a value in an accumulator from one unit to the next.
+
+use isakit_assembler::{Expr, Role, SymbolId};
+use isakit_source::{Diagnostic, Span};
+use smallvec::SmallVec;
+
+use super::frame::Frame;
+use super::snippet::{Snippet, Snippets};
+use crate::allocate::Allocation;
+use crate::mir::{Action, Exit, Loc, Operation};
+use crate::target::{Reg, RegSet, Site, Target, TemplateId, members};
+
+#[derive(Clone, Debug)]
+pub struct Instruction {
+    pub kind: Kind,
+    pub reads: SmallVec<[Reg; 4]>,
+    pub writes: SmallVec<[Reg; 4]>,
+    /// It must stay even if nothing reads what it writes.
+    pub pinned: bool,
+    pub span: Option<Span>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Kind {
+    /// A conditional jump's target is filled in at layout.
+    Plain {
+        template: TemplateId,
+        operands: Vec<Expr>,
+        role: Role,
+    },
+    Call(SymbolId),
+}
+
+pub enum Failure {
+    /// Spill code found no free register, and the frame has nowhere to set one aside.
+    NeedsEmergencySlot,
+    Impossible(Diagnostic),
+}
+
+impl From<Diagnostic> for Failure {
+    fn from(diagnostic: Diagnostic) -> Failure {
+        Failure::Impossible(diagnostic)
+    }
+}
+
+pub struct Expander<'a> {
+    pub target: &'a Target,
+    pub allocation: &'a Allocation,
+    pub frame: &'a Frame,
+    pub snippets: &'a mut Snippets,
+    /// The registers that frame code may use when they hold nothing.
+    pub usable: RegSet,
+    /// The address at which to put the stack, for the function that starts the program.
+    pub stack_top: Option<u64>,
+}
+
+/// One block being expanded.
+struct Writer<'a, 'b> {
+    context: &'b mut Expander<'a>,
+    code: Vec<Instruction>,
+    /// Registers with the same number hold the same value.
+    contents: Vec<u32>,
+    values: u32,
+    /// The registers that hold something at some time during the current unit.
+    busy: RegSet,
+    /// Fixed registers that an earlier operation of the unit filled for a later one.
+    prepared: RegSet,
+    role: Role,
+    span: Option<Span>,
+}
+
+impl Expander<'_> {
+    pub fn block(&mut self, index: usize) -> Result<Vec<Instruction>, Failure> {
+        let (target, allocation) = (self.target, self.allocation);
+        let block = &allocation.function.blocks[index];
+        let set = |vregs: &mut dyn Iterator<Item = _>| {
+            vregs.fold(0, |set: RegSet, vreg| set | 1 << allocation.register(Loc::Virtual(vreg)).0)
+        };
+        let mut busy = vec![0; block.units.len()];
+        let mut live = allocation.live_out[index];
+        for (unit, busy) in block.units.iter().zip(&mut busy).rev() {
+            *busy = live | set(&mut unit.defs().chain(unit.uses()));
+            live = live & !set(&mut unit.defs()) | set(&mut unit.uses());
+        }
+        let values = target.registers.len() as u32;
+        let contents = (0..values).collect();
+        let mut writer = Writer {
+            context: self,
+            code: Vec::new(),
+            contents,
+            values,
+            busy: 0,
+            prepared: 0,
+            role: Role::Plain,
+            span: None,
+        };
+        for (position, (unit, busy)) in block.units.iter().zip(busy).enumerate() {
+            writer.span = unit.span.or(writer.span);
+            writer.prepared = 0;
+            let sites = unit.operations.iter().flat_map(|operation| operation.inputs.iter().chain(&operation.outputs));
+            let sites = sites.fold(
+                0,
+                |set, &(site, _)| if let Site::Fixed(reg) = site { set | target.registers.bit(reg) } else { set },
+            );
+            writer.busy = sites;
+            if (index, position) == (0, 0) {
+                writer.prologue()?;
+            }
+            writer.busy |= busy;
+            unit.operations.iter().try_for_each(|operation| writer.operation(operation))?;
+        }
+        let mut live_out = allocation.live_out[index];
+        if let Exit::Jump(next, args) = &block.exit {
+            let params = &allocation.function.blocks[*next].params;
+            let copies: Vec<_> = params
+                .iter()
+                .zip(args)
+                .map(|(param, arg)| (allocation.colours[param.index()], allocation.colours[arg.index()]))
+                .collect();
+            live_out |= set(&mut params.iter().copied());
+            writer.busy = live_out;
+            writer.copy_all(copies)?;
+        }
+        Ok(without_dead_instructions(target, writer.code, live_out))
+    }
+}
+
+impl Writer<'_, '_> {
+    fn prologue(&mut self) -> Result<(), Failure> {
+        let frame = self.context.frame;
+        match self.context.stack_top {
+            Some(top) => self.frame_code(Snippet::SetStack(top.wrapping_sub(frame.size())))?,
+            None if frame.size() > 0 => self.frame_code(Snippet::MoveStack(-i128::from(frame.size())))?,
+            None => {}
+        }
+        frame
+            .saved
+            .iter()
+            .enumerate()
+            .try_for_each(|(index, &reg)| self.frame_code(Snippet::Store(reg, frame.saved_slot(index))))
+    }
+
+    fn epilogue(&mut self) -> Result<(), Failure> {
+        let (frame, target) = (self.context.frame, self.context.target);
+        self.busy = self.prepared;
+        for (index, &reg) in frame.saved.iter().enumerate() {
+            self.frame_code(Snippet::Load(reg, frame.saved_slot(index)))?;
+            self.busy |= target.registers.bit(reg);
+        }
+        if frame.size() > 0 {
+            self.frame_code(Snippet::MoveStack(frame.size().into()))?;
+        }
+        let ret = target.control.ret.ok_or_else(|| target.lacks("return instruction to match its call"))?;
+        let returned = members(self.busy).collect::<Vec<_>>();
+        self.instruction(ret, &[], &[]).reads.extend(returned);
+        Ok(())
+    }
+
+    fn operation(&mut self, operation: &Operation) -> Result<(), Failure> {
+        let (target, allocation, frame) = (self.context.target, self.context.allocation, self.context.frame);
+        let physical = |&(site, loc): &(Site, Loc)| (site, allocation.register(loc));
+        let mut sites: SmallVec<[(Site, Reg); 4]> = operation.inputs.iter().map(physical).collect();
+        let outputs: SmallVec<[(Site, Reg); 2]> = operation.outputs.iter().map(physical).collect();
+        if let (Some((tied, first)), Some((other, second))) = (operation.tied(), operation.swappable(target))
+            && allocation.register(second) == outputs[0].1
+        {
+            let swapped = [(tied, second), (other, first)];
+            sites.retain(|input| input.0 != tied && input.0 != other);
+            sites.extend(swapped.iter().map(physical));
+        }
+        let mut copies = Vec::new();
+        for (site, reg) in &mut sites {
+            let destination = match *site {
+                Site::Fixed(fixed) => fixed,
+                Site::Operand(_) => outputs.iter().find(|output| output.0 == *site).map_or(*reg, |output| output.1),
+            };
+            copies.push((destination, std::mem::replace(reg, destination)));
+            self.prepared |= if matches!(site, Site::Fixed(_)) { target.registers.bit(destination) } else { 0 };
+        }
+        self.copy_all(copies)?;
+        match &operation.action {
+            Action::Transfer => {}
+            Action::Instruction { template, numbers } => {
+                sites.extend(outputs.iter().copied());
+                self.instruction(*template, &sites, numbers);
+            }
+            &Action::Call { callee, clobbers } => {
+                let scratch =
+                    (0..target.registers.len() as u32).map(Reg).filter(|&reg| target.registers.is_scratch(reg));
+                let writes = members(clobbers).chain(scratch).chain(target.registers.link.iter().copied()).collect();
+                self.push(Instruction {
+                    kind: Kind::Call(callee),
+                    reads: members(self.prepared).collect(),
+                    writes,
+                    pinned: true,
+                    span: self.span,
+                });
+            }
+            Action::Return => self.epilogue()?,
+            &Action::Spill(slot) => {
+                self.spill_code(Snippet::Store(sites[0].1, frame.spill_slot(slot)), Role::SpillStore)?
+            }
+            &Action::Reload(slot) => {
+                self.spill_code(Snippet::Load(outputs[0].1, frame.spill_slot(slot)), Role::SpillLoad)?
+            }
+        }
+        let made_in_place = operation
+            .outputs
+            .iter()
+            .filter_map(|output| if let Loc::Physical(reg) = output.1 { Some(reg) } else { None });
+        self.prepared |= made_in_place.fold(0, |set, reg| set | target.registers.bit(reg));
+        let results = outputs
+            .iter()
+            .filter_map(|&(site, reg)| if let Site::Fixed(fixed) = site { Some((reg, fixed)) } else { None });
+        self.copy_all(results.collect())
+    }
+
+    fn spill_code(&mut self, snippet: Snippet, role: Role) -> Result<(), Failure> {
+        let operations = match self.snippet(snippet)? {
+            Some(operations) => operations,
+            None => return self.spill_code_with_borrowed_register(snippet, role),
+        };
+        let (outer, prepared) = (std::mem::replace(&mut self.role, role), self.prepared);
+        operations.iter().try_for_each(|operation| self.operation(operation))?;
+        (self.role, self.prepared) = (outer, prepared);
+        Ok(())
+    }
+
+    fn spill_code_with_borrowed_register(&mut self, snippet: Snippet, role: Role) -> Result<(), Failure> {
+        let target = self.context.target;
+        let stuck = || target.lacks("register free for reaching so large a stack frame");
+        let (Snippet::Store(own, offset) | Snippet::Load(own, offset)) = snippet else { return Err(stuck().into()) };
+        let slot = self.context.frame.emergency_slot().ok_or(Failure::NeedsEmergencySlot)?;
+        let borrowed =
+            members(self.busy & self.context.usable).find(|&reg| reg != own && offset != slot).ok_or_else(stuck)?;
+        self.spill_code(Snippet::Store(borrowed, slot), Role::SpillStore)?;
+        self.busy &= !(1 << borrowed.0);
+        self.snippet(snippet)?.ok_or_else(stuck)?;
+        self.spill_code(snippet, role)?;
+        self.busy |= 1 << borrowed.0;
+        self.spill_code(Snippet::Load(borrowed, slot), Role::SpillLoad)
+    }
+
+    fn frame_code(&mut self, snippet: Snippet) -> Result<(), Failure> {
+        self.spill_code(snippet, Role::Plain)
+    }
+
+    fn snippet(&mut self, snippet: Snippet) -> Result<Option<Vec<Operation>>, Diagnostic> {
+        let own = if let Snippet::Store(reg, _) = snippet { self.context.target.registers.bit(reg) } else { 0 };
+        self.context.snippets.get(self.context.target, snippet, self.context.usable & !self.busy & !own)
+    }
+
+    /// Does all the copies, each `(to, from)`, as if at once.
+    fn copy_all(&mut self, mut copies: Vec<(Reg, Reg)>) -> Result<(), Failure> {
+        let target = self.context.target;
+        copies.retain(|copy| copy.0 != copy.1);
+        // Those that pass through scratch registers go before those that fill them.
+        copies.sort_by_key(|&(to, from)| target.route(from, to).is_some_and(|route| route.hops.len() == 1));
+        let mut set_aside = None;
+        let mut filled: SmallVec<[Reg; 4]> = SmallVec::new();
+        while !copies.is_empty() {
+            if let Some(index) = copies.iter().position(|copy| copies.iter().all(|other| other.1 != copy.0)) {
+                let (to, from) = copies.remove(index);
+                let precious: SmallVec<[Reg; 8]> =
+                    filled.iter().copied().chain(copies.iter().map(|copy| copy.1)).collect();
+                self.copy(to, from, &precious)?;
+                filled.push(to);
+                continue;
+            }
+            // Only cycles are left. One is opened with a free register, or else through memory.
+            self.restore(set_aside.take())?;
+            let (to, from) = copies[0];
+            if let Some(free) = members(self.context.usable & !self.busy).next() {
+                self.copy(free, from, &filled)?;
+                copies[0].1 = free;
+            } else {
+                let slot = self.context.frame.emergency_slot().ok_or(Failure::NeedsEmergencySlot)?;
+                self.spill_code(Snippet::Store(from, slot), Role::SpillStore)?;
+                set_aside = Some(Snippet::Load(to, slot));
+                copies.remove(0);
+            }
+        }
+        self.restore(set_aside)
+    }
+
+    fn restore(&mut self, set_aside: Option<Snippet>) -> Result<(), Failure> {
+        set_aside.map_or(Ok(()), |load| self.spill_code(load, Role::SpillLoad))
+    }
+
+    fn copy(&mut self, to: Reg, from: Reg, precious: &[Reg]) -> Result<(), Failure> {
+        let (target, value) = (self.context.target, self.contents[from.index()]);
+        if self.contents[to.index()] == value {
+            return Ok(());
+        }
+        let others = (target.registers.general..self.contents.len()).filter(|&index| self.contents[index] == value);
+        let routes = std::iter::once(from)
+            .chain(others.map(|index| Reg(index as u32)))
+            .filter_map(|source| Some((source, target.route(source, to)?)));
+        let safe = routes
+            .filter(|found| found.1.hops.iter().all(|hop| hop.through.is_none_or(|reg| !precious.contains(&reg))));
+        let names = &target.registers.names;
+        let (mut source, route) = safe.min_by_key(|found| found.1.cost).ok_or_else(|| {
+            target.lacks(&format!(
+                "way to copy `{}` to `{}` that leaves other operands alone",
+                names[from.index()],
+                names[to.index()]
+            ))
+        })?;
+        for hop in &route.hops {
+            let destination = hop.through.unwrap_or(to);
+            self.instruction(hop.template, &[(hop.from, source), (hop.to, destination)], &[]);
+            (self.contents[destination.index()], source) = (value, destination);
+        }
+        Ok(())
+    }
+
+    fn instruction(&mut self, id: TemplateId, sites: &[(Site, Reg)], numbers: &[(usize, Expr)]) -> &mut Instruction {
+        let target = self.context.target;
+        let (template, summary) = (&target.templates[id], &target.templates[id].summary);
+        let mut operands = template.blank_operands();
+        for &(site, reg) in sites {
+            if let Site::Operand(operand) = site {
+                let value = template.operand_for(&target.machine, &target.registers, operand, reg);
+                operands[operand] =
+                    Expr::Const(value.expect("selection only gives an operand a register that it can name"));
+            }
+        }
+        numbers.iter().for_each(|(operand, value)| operands[*operand] = value.clone());
+        let reg_at = |site: Site| match site {
+            Site::Fixed(reg) => Some(reg),
+            Site::Operand(_) => sites.iter().find(|known| known.0 == site).map(|known| known.1),
+        };
+        let writes: SmallVec<_> = summary.writes.iter().filter_map(|write| reg_at(write.0)).collect();
+        let touches_memory = summary.loads > 0 || !summary.stores.is_empty();
+        let lasts = |&reg: &Reg| !target.registers.is_general(reg) && !target.registers.is_scratch(reg);
+        self.push(Instruction {
+            kind: Kind::Plain { template: id, operands, role: if touches_memory { self.role } else { Role::Plain } },
+            reads: template.reads.iter().filter_map(|&site| reg_at(site)).collect(),
+            pinned: touches_memory || !summary.is_pure() || writes.iter().any(lasts),
+            writes,
+            span: self.span,
+        })
+    }
+
+    fn push(&mut self, instruction: Instruction) -> &mut Instruction {
+        for reg in &instruction.writes {
+            self.contents[reg.index()] = self.values;
+            self.values += 1;
+        }
+        self.code.push_mut(instruction)
+    }
+}
+
+/// Scratch registers hold nothing at the end of a block.
+fn without_dead_instructions(target: &Target, mut code: Vec<Instruction>, live_out: RegSet) -> Vec<Instruction> {
+    let mut live = vec![false; target.registers.len()];
+    members(live_out).for_each(|reg| live[reg.index()] = true);
+    code.reverse();
+    code.retain(|instruction| {
+        let needed = instruction.pinned || instruction.writes.iter().any(|reg| live[reg.index()]);
+        if needed {
+            instruction.writes.iter().for_each(|reg| live[reg.index()] = false);
+            instruction.reads.iter().for_each(|reg| live[reg.index()] = true);
+        }
+        needed
+    });
+    code.reverse();
+    code
+}

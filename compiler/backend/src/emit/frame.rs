@@ -1,0 +1,102 @@
+//! Where things lie in a function's stack frame.
+//!
+//! From the stack pointer up: outgoing arguments, the emergency slot, saved registers, spill slots, locals. What is used
+//! most is nearest, where short offsets reach it.
+
+use cranelift_entity::SecondaryMap;
+use isakit_ir::{Def, Function, Slot};
+
+use crate::target::{Reg, Target};
+
+#[derive(Clone, Debug)]
+pub struct Frame {
+    word: u64,
+    align: u64,
+    /// What the call that entered the function pushed.
+    pushed: u64,
+    locals: SecondaryMap<Slot, u64>,
+    locals_size: u64,
+    locals_align: u64,
+    /// The room below the locals. Code is selected for a guess at this, and again if the guess was too small.
+    reserved: u64,
+    outgoing_words: u64,
+    /// Whether there is a word in which to set a register aside when spill code needs one.
+    has_emergency_slot: bool,
+    pub saved: Vec<Reg>,
+}
+
+impl Frame {
+    pub fn new(target: &Target, function: &Function) -> Frame {
+        let used = function.used_values();
+        let slots = function.values.iter().filter(|(value, _)| used[value.as_u32() as usize]).filter_map(
+            |(_, data)| match data.def {
+                Def::SlotAddress(slot) => Some(slot),
+                _ => None,
+            },
+        );
+        let mut slots: Vec<Slot> = slots.collect();
+        slots.sort_by_key(|&slot| (function.slots[slot].size, slot));
+        slots.dedup();
+        let word = target.word_units();
+        let (mut locals, mut locals_size, mut locals_align) = (SecondaryMap::new(), 0u64, word);
+        for slot in slots {
+            let data = &function.slots[slot];
+            locals[slot] = locals_size.next_multiple_of(data.align);
+            (locals_size, locals_align) = (locals[slot] + data.size, locals_align.max(data.align));
+        }
+        Frame {
+            word,
+            align: target.machine.abi.stack_align.max(word),
+            pushed: target.control.pushed,
+            locals,
+            locals_size,
+            locals_align,
+            reserved: 0,
+            outgoing_words: 0,
+            has_emergency_slot: false,
+            saved: Vec::new(),
+        }
+    }
+
+    /// Makes room for these, and tells whether that moved the locals.
+    pub fn fit(&mut self, outgoing_words: u64, saved: Vec<Reg>, spill_slots: u32) -> bool {
+        (self.outgoing_words, self.saved) = (outgoing_words, saved);
+        let needed = self.spill_slot(spill_slots).next_multiple_of(self.locals_align);
+        let moved = needed > self.reserved;
+        self.reserved = self.reserved.max(needed);
+        moved
+    }
+
+    /// False if there was one already.
+    pub fn add_emergency_slot(&mut self) -> bool {
+        !std::mem::replace(&mut self.has_emergency_slot, true)
+    }
+
+    pub fn size(&self) -> u64 {
+        match self.reserved + self.locals_size {
+            0 => 0,
+            size => (size + self.pushed).next_multiple_of(self.align) - self.pushed,
+        }
+    }
+
+    pub fn emergency_slot(&self) -> Option<u64> {
+        self.has_emergency_slot.then_some(self.outgoing_words * self.word)
+    }
+
+    pub fn saved_slot(&self, index: usize) -> u64 {
+        (self.outgoing_words + u64::from(self.has_emergency_slot) + index as u64) * self.word
+    }
+
+    pub fn spill_slot(&self, slot: u32) -> u64 {
+        self.saved_slot(self.saved.len() + slot as usize)
+    }
+
+    pub fn local(&self, slot: Slot) -> u64 {
+        self.reserved + self.locals[slot]
+    }
+
+    /// The caller's outgoing arguments.
+    pub fn incoming(&self) -> u64 {
+        self.size() + self.pushed
+    }
+}

@@ -1,0 +1,152 @@
+//! Orders a function's blocks, joins them with jumps, and writes them as assembler items.
+
+use isakit_assembler::{Expr, Item, Role, SymbolId};
+use isakit_source::Diagnostic;
+
+use super::expand::{Instruction, Kind};
+use crate::mir::{Block, Exit};
+use crate::output::Output;
+use crate::target::{Target, TemplateId};
+
+pub fn lay_out(
+    target: &Target,
+    output: &mut Output,
+    blocks: &[Block],
+    code: Vec<Vec<Instruction>>,
+) -> Result<Vec<Item>, Diagnostic> {
+    // An empty block stands for the one that it jumps to. A loop of them keeps one, to jump to itself.
+    let mut forward: Vec<usize> = (0..blocks.len()).collect();
+    let resolve = |forward: &[usize], block| {
+        std::iter::successors(Some(block), |&at| Some(forward[at]).filter(|&next| next != at)).last().unwrap_or(block)
+    };
+    for block in (1..blocks.len()).rev().filter(|&block| code[block].is_empty()) {
+        if let Exit::Jump(next, _) = blocks[block].exit {
+            forward[block] = resolve(&forward, next);
+        }
+    }
+    let successors: Vec<Vec<usize>> = blocks
+        .iter()
+        .map(|block| block.exit.successors().iter().map(|&next| resolve(&forward, next)).collect())
+        .collect();
+    let mut order: Vec<usize> = (0..blocks.len()).filter(|&block| forward[block] == block).collect();
+    rotate_back_edges(&mut order, &successors);
+
+    let mut writer = Writer { target, output, items: Vec::new(), line: None };
+    let labels: Vec<SymbolId> = blocks.iter().map(|_| writer.output.label()).collect();
+    for (position, &block) in order.iter().enumerate() {
+        let following = order.get(position + 1).copied();
+        writer.items.push(Item::Label(labels[block]));
+        let (straight, branch) = code[block].split_at(code[block].len() - usize::from(successors[block].len() == 2));
+        straight.iter().try_for_each(|instruction| writer.instruction(instruction))?;
+        let mut otherwise = successors[block].last().copied();
+        if let ([instruction @ Instruction { kind: Kind::Plain { template, operands, .. }, .. }], &[taken, not_taken]) =
+            (branch, &successors[block][..])
+        {
+            writer.mark_line(instruction);
+            // Falling through is best; failing that, the conditional jump should be the one that stays in the loop.
+            let invert = following == Some(taken) || following != Some(not_taken) && not_taken < taken;
+            match target.templates[*template].inverse.filter(|_| invert) {
+                Some(inverse) => {
+                    writer.branch(inverse, operands, labels[not_taken]);
+                    otherwise = Some(taken);
+                }
+                None => writer.branch(*template, operands, labels[taken]),
+            }
+        }
+        if let Some(next) = otherwise.filter(|&next| Some(next) != following) {
+            writer.transfer(&target.control.jumps, labels[next], "unconditional jump")?;
+        }
+    }
+    Ok(writer.items)
+}
+
+/// Moves the copies of a loop's back edge to just before its first block, so that each trip takes one jump, not two.
+fn rotate_back_edges(order: &mut [usize], successors: &[Vec<usize>]) {
+    for position in 2..order.len() {
+        let (latch, edge) = (order[position - 1], order[position]);
+        let (&[header], true) =
+            (&successors[edge][..], successors[latch].len() == 2 && successors[latch].contains(&edge))
+        else {
+            continue;
+        };
+        let leaves_next = order.get(position + 1).is_some_and(|exit| successors[latch].contains(exit));
+        if let Some(start) = order[1..position].iter().position(|&block| block == header).filter(|_| leaves_next) {
+            order[start + 1..=position].rotate_right(1);
+        }
+    }
+}
+
+struct Writer<'a> {
+    target: &'a Target,
+    output: &'a mut Output,
+    items: Vec<Item>,
+    line: Option<(u32, u32)>,
+}
+
+impl Writer<'_> {
+    fn mark_line(&mut self, instruction: &Instruction) {
+        let Some((file, line)) = instruction.span.map(|span| self.output.line(span)) else { return };
+        if self.line.replace((file, line)) != Some((file, line)) {
+            self.items.push(Item::Line { file, line });
+        }
+    }
+
+    fn instruction(&mut self, instruction: &Instruction) -> Result<(), Diagnostic> {
+        self.mark_line(instruction);
+        match &instruction.kind {
+            Kind::Call(callee) => {
+                self.transfer(&self.target.control.calls, *callee, "call instruction that saves its return address")?
+            }
+            Kind::Plain { template, operands, role } => {
+                self.items.push(Item::Instruction {
+                    form: self.target.templates[*template].form,
+                    operands: operands.clone(),
+                    role: *role,
+                });
+            }
+        }
+        Ok(())
+    }
+
+    /// A jump or call to `label`, by the first of the templates that reaches.
+    fn transfer(&mut self, templates: &[TemplateId], label: SymbolId, what: &str) -> Result<(), Diagnostic> {
+        let choices: Vec<Vec<Item>> =
+            templates.iter().map(|&template| vec![self.aimed(template, None, label)]).collect();
+        if choices.is_empty() {
+            return Err(self.target.lacks(what));
+        }
+        self.choose(choices);
+        Ok(())
+    }
+
+    /// A conditional jump; if its label is too far, one on the opposite condition over an unconditional jump.
+    fn branch(&mut self, template: TemplateId, operands: &[Expr], label: SymbolId) {
+        let mut choices = vec![vec![self.aimed(template, Some(operands), label)]];
+        for &jump in &self.target.control.jumps {
+            let (past, far) = (self.output.label(), self.aimed(jump, None, label));
+            choices.push(match self.target.templates[template].inverse {
+                Some(inverse) => vec![self.aimed(inverse, Some(operands), past), far, Item::Label(past)],
+                None => {
+                    let near = self.output.label();
+                    let (test, skip) = (self.aimed(template, Some(operands), near), self.aimed(jump, None, past));
+                    vec![test, skip, Item::Label(near), far, Item::Label(past)]
+                }
+            });
+        }
+        self.choose(choices);
+    }
+
+    fn choose(&mut self, mut choices: Vec<Vec<Item>>) {
+        match choices.len() {
+            1 => self.items.append(&mut choices[0]),
+            _ => self.items.push(Item::Choice(choices)),
+        }
+    }
+
+    fn aimed(&self, id: TemplateId, operands: Option<&[Expr]>, label: SymbolId) -> Item {
+        let template = &self.target.templates[id];
+        let mut operands = operands.map_or_else(|| template.blank_operands(), <[Expr]>::to_vec);
+        operands[template.target_operand(&self.target.patterns).expect("jumps have a target")] = Expr::Symbol(label);
+        Item::Instruction { form: template.form, operands, role: Role::Plain }
+    }
+}

@@ -1,0 +1,233 @@
+//! Expressions at the machine's word width: instructions' patterns, and the legalised code that they are matched to.
+
+use isakit_assembler::{Expr, SymbolId};
+use isakit_ops::{Build, Dag, Graph, Known, Node, NodeId, Op, Shape, Width, mask, to_signed};
+use isakit_spec::MemoryId;
+use isakit_spec::semantics::Service;
+use smallvec::SmallVec;
+
+use crate::mir::Loc;
+use crate::target::Site;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Atom {
+    /// `bits` of memory, zero-extended to a word. `serial` tells apart loads of one address; patterns have 0.
+    Load {
+        memory: MemoryId,
+        bits: Width,
+        address: NodeId,
+        serial: u32,
+    },
+    /// A value wider than a word, such as an address in a register pair.
+    Pair {
+        high: NodeId,
+        low: NodeId,
+    },
+    /// In code: a value that is already in a register.
+    Held(Loc),
+    Symbol(SymbolId),
+    /// In a pattern: what a register held before the instruction.
+    Input(Site),
+    Immediate(usize),
+    /// In a pattern: the following instruction's address.
+    Next,
+    /// In a pattern: what a service gave, zero-extended from `bits`.
+    Answer {
+        service: Service,
+        bits: Width,
+    },
+    /// In a pattern: what a device was given.
+    Written,
+    /// In a pattern: something that the compiler cannot rely on.
+    Unknown,
+}
+
+#[derive(Clone, Debug)]
+pub struct WordGraph {
+    dag: Dag<Atom>,
+    word: Width,
+    /// For each node, whether it is known once the program is linked.
+    is_static: Vec<bool>,
+}
+
+impl WordGraph {
+    pub fn new(word: Width) -> WordGraph {
+        WordGraph { dag: Dag::default(), word, is_static: Vec::new() }
+    }
+
+    pub fn atom(&mut self, atom: Atom, width: Width) -> NodeId {
+        let id = self.dag.leaf(atom, width);
+        self.note(id, matches!(atom, Atom::Symbol(_) | Atom::Immediate(_)))
+    }
+
+    pub fn held(&mut self, loc: Loc) -> NodeId {
+        self.atom(Atom::Held(loc), self.word)
+    }
+
+    pub fn word_const(&mut self, bits: u128) -> NodeId {
+        self.constant(self.word, bits)
+    }
+
+    /// The value made of these words, least significant first.
+    pub fn join(&mut self, words: &[NodeId]) -> NodeId {
+        let (&low, rest) = words.split_first().expect("a value has at least one word");
+        if rest.is_empty() {
+            return low;
+        }
+        let high = self.join(rest);
+        self.atom(Atom::Pair { high, low }, self.width(high) + self.width(low))
+    }
+
+    pub fn node(&self, id: NodeId) -> Node<Atom> {
+        self.dag.node(id)
+    }
+
+    pub fn as_atom(&self, id: NodeId) -> Option<Atom> {
+        match self.node(id) {
+            Node::Leaf(atom) => Some(atom),
+            _ => None,
+        }
+    }
+
+    pub fn as_op(&self, id: NodeId, op: Op) -> Option<[NodeId; 3]> {
+        match self.node(id) {
+            Node::Op(found, args) if found == op => Some(args),
+            _ => None,
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.dag.len()
+    }
+
+    pub fn is_static(&self, id: NodeId) -> bool {
+        self.is_static[id.index()]
+    }
+
+    pub fn children(&self, id: NodeId) -> SmallVec<[NodeId; 3]> {
+        match self.node(id) {
+            Node::Op(op, args) => args[..op.arity()].into(),
+            Node::Leaf(Atom::Load { address, .. }) => [address][..].into(),
+            Node::Leaf(Atom::Pair { high, low }) => [high, low][..].into(),
+            _ => SmallVec::new(),
+        }
+    }
+
+    /// Calls `visit` on `root` and, while it answers true, on what lies below. For small expressions only.
+    pub fn walk(&self, root: NodeId, visit: &mut impl FnMut(NodeId) -> bool) {
+        if visit(root) {
+            self.children(root).into_iter().for_each(|child| self.walk(child, visit));
+        }
+    }
+
+    pub fn atoms(&self, root: NodeId) -> Vec<Atom> {
+        let mut atoms = Vec::new();
+        self.walk(root, &mut |id| {
+            atoms.extend(self.as_atom(id));
+            true
+        });
+        atoms
+    }
+
+    /// The value of `root`, where `given` supplies the values of any nodes that it knows, atoms among them.
+    pub fn evaluate(&self, root: NodeId, given: &impl Fn(NodeId) -> Option<u128>) -> Option<u128> {
+        let width = self.width(root);
+        let bits = match (given(root), self.node(root)) {
+            (Some(bits), _) | (_, Node::Const(bits)) => bits,
+            (_, Node::Op(op, args)) => {
+                let mut values = [0; 3];
+                for (value, &arg) in values.iter_mut().zip(&args[..op.arity()]) {
+                    *value = self.evaluate(arg, given)?;
+                }
+                isakit_ops::eval(op, self.width(args[0]), width, values)
+            }
+            (_, Node::Leaf(Atom::Pair { high, low })) => {
+                self.evaluate(high, given)? << self.width(low) | self.evaluate(low, given)?
+            }
+            (_, Node::Leaf(_)) => return None,
+        };
+        Some(bits & mask(width))
+    }
+
+    /// A static node for the linker to compute, as an unsigned number.
+    pub fn to_expr(&self, id: NodeId) -> Expr {
+        let width = self.width(id);
+        let (op, args) = match self.node(id) {
+            Node::Const(bits) => return Expr::Const(bits as i128),
+            Node::Leaf(Atom::Symbol(symbol)) => return Expr::Symbol(symbol),
+            Node::Op(op, args) => (op, args),
+            Node::Leaf(atom) => unreachable!("{atom:?} is not static"),
+        };
+        let operand = |index: usize| match (self.as_const(args[index]), op) {
+            (Some(bits), Op::Add) => Expr::Const(to_signed(bits, width)),
+            _ if op.is_signed() => sign_extended(self.to_expr(args[index]), self.width(args[index])),
+            _ => self.to_expr(args[index]),
+        };
+        let exact = match op {
+            Op::ZExt | Op::SExt | Op::Trunc => operand(0),
+            _ => combine(op, operand(0), operand(1)),
+        };
+        match op {
+            Op::ZExt | Op::And | Op::Or | Op::Xor | Op::LShr => exact,
+            _ => combine(Op::And, exact, Expr::Const(mask(width) as i128)),
+        }
+    }
+
+    fn note(&mut self, id: NodeId, is_static: bool) -> NodeId {
+        if id.index() == self.is_static.len() {
+            self.is_static.push(is_static);
+        }
+        id
+    }
+}
+
+pub fn combine(op: Op, x: Expr, y: Expr) -> Expr {
+    match (&x, &y) {
+        (&Expr::Const(x), &Expr::Const(y)) => {
+            Expr::Const(isakit_ops::eval(op, 128, 128, [x as u128, y as u128, 0]) as i128)
+        }
+        _ => Expr::Binary(op, Box::new([x, y])),
+    }
+}
+
+/// An unsigned `width`-bit number, read as two's complement.
+pub fn sign_extended(value: Expr, width: Width) -> Expr {
+    let half = || Expr::Const(1 << (width - 1));
+    combine(Op::Sub, combine(Op::Xor, value, half()), half())
+}
+
+impl Graph for WordGraph {
+    type Value = NodeId;
+
+    fn width(&self, value: NodeId) -> Width {
+        self.dag.width(value)
+    }
+
+    fn shape(&self, value: NodeId) -> Shape<NodeId> {
+        self.dag.shape(value)
+    }
+
+    fn intern_const(&mut self, width: Width, bits: u128) -> NodeId {
+        let id = self.dag.intern_const(width, bits);
+        self.note(id, true)
+    }
+
+    fn intern_op(&mut self, op: Op, width: Width, args: [NodeId; 3]) -> NodeId {
+        let id = self.dag.intern_op(op, width, args);
+        let linkable = matches!(op, Op::Add | Op::Sub | Op::And | Op::Or | Op::Xor | Op::Shl | Op::LShr | Op::AShr);
+        self.note(id, (linkable || op.arity() == 1) && args.iter().all(|&arg| self.is_static(arg)))
+    }
+
+    fn known_of_opaque(&self, value: NodeId) -> Known {
+        match self.as_atom(value) {
+            Some(Atom::Load { bits, .. } | Atom::Answer { bits, .. }) => {
+                Known { zeros: mask(self.width(value)) & !mask(bits), ones: 0 }
+            }
+            _ => Known::default(),
+        }
+    }
+
+    fn computes_at(&self, width: Width) -> bool {
+        width == self.word
+    }
+}

@@ -1,0 +1,241 @@
+//! Arithmetic of any width from the word-wide operators that the machine has. `None` asks for a library routine.
+
+use isakit_ops::{Build, NodeId, Op, Width, mask, to_signed};
+use smallvec::smallvec;
+
+use super::body::{Kind, Words};
+use super::builder::Builder;
+use crate::target::Goal;
+
+/// With no multiplier, a product with a constant is written out if it has at most this many words to add.
+const MAX_SUMMED_WORDS: usize = 12;
+
+impl Builder<'_> {
+    pub fn arithmetic(&mut self, op: Op, width: Width, x: &[NodeId], y: &[NodeId]) -> Option<Words> {
+        match op {
+            Op::Add | Op::Sub => Some(self.add(op, x, y)),
+            Op::And | Op::Or | Op::Xor => Some(x.iter().zip(y).map(|(&a, &b)| self.graph.binary(op, a, b)).collect()),
+            Op::Mul => self.multiply(width, x, y),
+            Op::Shl | Op::LShr | Op::AShr => self.shift(op, width, x, y),
+            _ => self.divide(op, width, x, y),
+        }
+    }
+
+    /// A sum or difference.
+    pub fn add(&mut self, op: Op, x: &[NodeId], y: &[NodeId]) -> Words {
+        if let ([a], [b]) = (x, y) {
+            return smallvec![self.graph.binary(op, *a, *b)];
+        }
+        let is_zero = |word: NodeId| self.graph.as_const(word) == Some(0);
+        if is_zero(y[0]) || op == Op::Add && is_zero(x[0]) {
+            let low = self.graph.binary(op, x[0], y[0]);
+            return std::iter::once(low).chain(self.add(op, &x[1..], &y[1..])).collect();
+        }
+        if let (Some(a), Some(b)) = (self.as_static(x), self.as_static(y)) {
+            let whole = self.graph.binary(op, a, b);
+            return self.split(whole);
+        }
+        if self.can_chain(op, x.len()) {
+            return self.push(Kind::Chain(op), &[x, y].concat(), x.len());
+        }
+        let mut words = Words::new();
+        let mut carry = self.graph.word_const(0);
+        for (&a, &b) in x.iter().zip(y) {
+            let partial = self.graph.binary(op, a, b);
+            let total = self.graph.binary(op, partial, carry);
+            words.push(total);
+            if words.len() < x.len() {
+                let wraps = if op == Op::Add { [(partial, b), (total, carry)] } else { [(a, b), (partial, carry)] };
+                let [first, second] = wraps.map(|(less, more)| match self.graph.as_const(more) {
+                    Some(0) => more,
+                    _ => self.test(Op::ULt, self.word, &[less], &[more]),
+                });
+                carry = self.graph.binary(Op::Or, first, second);
+            }
+        }
+        words
+    }
+
+    fn can_chain(&self, op: Op, words: usize) -> bool {
+        let has = |first| !self.target.rules(Goal::Chain { op, first }).is_empty();
+        2 * words < self.registers && has(true) && has(false)
+    }
+
+    fn shift(&mut self, op: Op, width: Width, x: &[NodeId], y: &[NodeId]) -> Option<Words> {
+        let y = self.clean(y, width, false);
+        if let Some(amount) = self.as_const(&y) {
+            return Some(self.shift_by(op, width, x, amount.min((width - 1).into()) as u32));
+        }
+        self.target.cost_of(op).filter(|_| x.len() == 1)?;
+        let x = if op == Op::Shl { x[0] } else { self.clean(x, width, op.is_signed())[0] };
+        Some(smallvec![self.graph.binary(op, x, y[0])])
+    }
+
+    fn shift_by(&mut self, op: Op, width: Width, x: &[NodeId], amount: u32) -> Words {
+        let (skipped, bits, count) = ((amount / self.word) as usize, amount % self.word, x.len());
+        let zero = self.graph.word_const(0);
+        let mut words: Words = smallvec![zero; count];
+        if op == Op::Shl {
+            words[skipped..].copy_from_slice(&x[..count - skipped]);
+            let doublings = if self.target.cost_of(Op::Shl).is_some() { 1 } else { 2 };
+            if bits <= doublings && self.can_chain(Op::Add, count - skipped) {
+                return (0..bits).fold(words, |words, _| self.add(Op::Add, &words, &words));
+            }
+            let below = |index: usize| if index > 0 { words[index - 1] } else { zero };
+            return (0..count).map(|index| self.funnel(words[index], below(index), self.word - bits)).collect();
+        }
+        let x = self.clean(x, width, op.is_signed());
+        for (index, word) in words.iter_mut().enumerate() {
+            *word = match x.get(index + skipped..).unwrap_or_default() {
+                [low, high, ..] => self.funnel(*high, *low, bits),
+                [top] => self.graph.binary_const(op, *top, bits.into()),
+                [] => self.graph.binary_const(op, x[count - 1], self.word.into()),
+            };
+        }
+        words
+    }
+
+    /// The word that starts `bits` into `low` and runs on into `high`.
+    fn funnel(&mut self, high: NodeId, low: NodeId, bits: u32) -> NodeId {
+        let high = self.graph.binary_const(Op::Shl, high, (self.word - bits).into());
+        let low = self.graph.binary_const(Op::LShr, low, bits.into());
+        self.graph.binary(Op::Or, high, low)
+    }
+
+    fn multiply(&mut self, width: Width, x: &[NodeId], y: &[NodeId]) -> Option<Words> {
+        let multiplier = self.target.cost_of(Op::Mul).filter(|_| x.len() <= 2);
+        if let Some(factor) = self.as_const(y) {
+            let terms = signed_digits(factor, width);
+            let steps =
+                terms.len().saturating_sub(1) + terms.iter().filter(|term| term.0 > 0 || term.1 == Op::Sub).count();
+            let written_out = match (multiplier, self.target.cost_of(Op::Add)) {
+                (Some(multiply), Some(add)) if x.len() == 1 => steps as u32 * add <= multiply,
+                (Some(_), _) => terms.len() <= 1,
+                (None, _) => terms.len() <= 1 || terms.len() * x.len() <= MAX_SUMMED_WORDS,
+            };
+            if written_out {
+                let zero = self.constant(width, 0);
+                return Some(terms.into_iter().fold(zero, |sum, (shift, op)| {
+                    let term = self.shift_by(Op::Shl, width, x, shift);
+                    self.add(op, &sum, &term)
+                }));
+            }
+        }
+        multiplier?;
+        let mut words: Words = smallvec![self.graph.binary(Op::Mul, x[0], y[0])];
+        if x.len() == 2 {
+            let carried = self.upper_product(x[0], y[0]);
+            words.push(
+                [(x[0], y[1]), (x[1], y[0])].into_iter().fold(carried, |sum, (a, b)| self.multiply_add(a, b, sum)),
+            );
+        }
+        Some(words)
+    }
+
+    fn multiply_add(&mut self, x: NodeId, y: NodeId, addend: NodeId) -> NodeId {
+        let product = self.graph.binary(Op::Mul, x, y);
+        self.graph.binary(Op::Add, product, addend)
+    }
+
+    /// The upper word of an unsigned product, from half words if need be.
+    fn upper_product(&mut self, x: NodeId, y: NodeId) -> NodeId {
+        if self.target.cost_of(Op::UMulHigh).is_some() {
+            return self.graph.binary(Op::UMulHigh, x, y);
+        }
+        let ((x_high, x_low), (y_high, y_low)) = (self.halves(x), self.halves(y));
+        let lowest = self.graph.binary(Op::Mul, x_low, y_low);
+        let (carried, _) = self.halves(lowest);
+        let first = self.multiply_add(x_high, y_low, carried);
+        let (first_high, first_low) = self.halves(first);
+        let second = self.multiply_add(x_low, y_high, first_low);
+        let (second_high, _) = self.halves(second);
+        let carried = self.graph.binary(Op::Add, first_high, second_high);
+        self.multiply_add(x_high, y_high, carried)
+    }
+
+    fn halves(&mut self, x: NodeId) -> (NodeId, NodeId) {
+        let half = self.word / 2;
+        (self.graph.binary_const(Op::LShr, x, half.into()), self.graph.binary_const(Op::And, x, mask(half)))
+    }
+
+    fn divide(&mut self, op: Op, width: Width, x: &[NodeId], y: &[NodeId]) -> Option<Words> {
+        let signed = op.is_signed();
+        let (x, y) = (self.clean(x, width, signed), self.clean(y, width, signed));
+        let (whole, quotient_op) = (x.len() as u32 * self.word, if signed { Op::SDiv } else { Op::UDiv });
+        let single = |op| self.target.cost_of(op).filter(|_| x.len() == 1);
+        let (direct, by_quotient) = (single(op), single(quotient_op));
+        let shortcut =
+            self.as_const(&y).and_then(|divisor| self.constant_quotient(signed, &x, divisor, direct.or(by_quotient)));
+        let quotient = match shortcut {
+            Some(quotient) => quotient,
+            None if direct.is_some() => return Some(smallvec![self.graph.binary(op, x[0], y[0])]),
+            None => smallvec![by_quotient.map(|_| self.graph.binary(quotient_op, x[0], y[0]))?],
+        };
+        if op == quotient_op {
+            return Some(quotient);
+        }
+        let product = self.multiply(whole, &quotient, &y)?;
+        Some(self.add(Op::Sub, &x, &product))
+    }
+
+    /// A quotient by shifts or a reciprocal, if that beats a divider that costs `to_beat`. The reciprocals are those of
+    /// Granlund and Montgomery, "Division by Invariant Integers using Multiplication".
+    fn constant_quotient(&mut self, signed: bool, x: &[NodeId], divisor: u128, to_beat: Option<u32>) -> Option<Words> {
+        let width = x.len() as u32 * self.word;
+        let negative = signed && to_signed(divisor, width) < 0;
+        let magnitude = if negative { to_signed(divisor, width).unsigned_abs() } else { divisor };
+        let log = magnitude.checked_ilog2().filter(|&log| log > 0)?;
+        let step = self.target.cost_of(Op::Add)?;
+        let beats = |cost: u32| to_beat.is_none_or(|divider| cost < divider);
+        let quotient = if magnitude.is_power_of_two() && !signed {
+            self.shift_by(Op::LShr, width, x, log)
+        } else if magnitude.is_power_of_two() && beats(4 * step) {
+            let sign = self.shift_by(Op::AShr, width, x, width - 1);
+            let bias = self.shift_by(Op::LShr, width, &sign, width - log);
+            let rounded = self.add(Op::Add, x, &bias);
+            self.shift_by(Op::AShr, width, &rounded, log)
+        } else {
+            let high = if signed { Op::SMulHigh } else { Op::UMulHigh };
+            let usable = x.len() == 1 && !magnitude.is_power_of_two();
+            self.target.cost_of(high).filter(|&cost| usable && beats(2 * cost + 4 * step))?;
+            smallvec![self.by_reciprocal(high, x[0], magnitude, log)]
+        };
+        let zero = self.constant(width, 0);
+        Some(if negative { self.add(Op::Sub, &zero, &quotient) } else { quotient })
+    }
+
+    fn by_reciprocal(&mut self, high: Op, x: NodeId, divisor: u128, log: u32) -> NodeId {
+        let (graph, word) = (&mut self.graph, self.word);
+        let reciprocal = (1 << (word + log)) / divisor + 1;
+        if high == Op::SMulHigh {
+            let product = graph.binary_const(high, x, reciprocal);
+            let product = graph.binary(Op::Add, product, x);
+            let floor = graph.binary_const(Op::AShr, product, log.into());
+            let sign = graph.binary_const(Op::AShr, x, word.into());
+            return graph.binary(Op::Sub, floor, sign);
+        }
+        let scaled = if reciprocal * divisor - (1 << (word + log)) <= 1 << log {
+            graph.binary_const(high, x, reciprocal)
+        } else {
+            let product = graph.binary_const(high, x, (((2 << log) - divisor) << word) / divisor + 1);
+            let rest = graph.binary(Op::Sub, x, product);
+            let rest = graph.binary_const(Op::LShr, rest, 1);
+            graph.binary(Op::Add, rest, product)
+        };
+        graph.binary_const(Op::LShr, scaled, log.into())
+    }
+}
+
+/// The fewest powers of two to add or subtract to make `factor`, additions first.
+fn signed_digits(mut factor: u128, width: Width) -> Vec<(u32, Op)> {
+    let mut terms = Vec::new();
+    factor &= mask(width);
+    while factor != 0 {
+        let shift = factor.trailing_zeros();
+        let op = if factor >> shift & 7 == 7 { Op::Sub } else { Op::Add };
+        terms.push((shift, op));
+        factor = if op == Op::Sub { factor.wrapping_add(1 << shift) } else { factor - (1 << shift) } & mask(width);
+    }
+    terms.sort_by_key(|term| term.1);
+    terms
+}

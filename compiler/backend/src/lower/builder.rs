@@ -1,0 +1,288 @@
+//! Builds a [`Body`], one block at a time, from values of any width.
+
+use isakit_ops::{Build, Graph, NodeId, Op, Width, mask, sign_bits, to_signed};
+use isakit_source::Span;
+use isakit_spec::{Endian, MemoryId};
+use rustc_hash::FxHashMap;
+use smallvec::smallvec;
+
+use super::body::{Block, Body, Kind, Statement, Words, arrange};
+use crate::graph::{Atom, WordGraph};
+use crate::mir::{Exit, Loc, VReg};
+use crate::target::{Reg, Target};
+
+pub struct Builder<'a> {
+    pub target: &'a Target,
+    pub graph: WordGraph,
+    pub word: Width,
+    /// How many registers the allocator will have.
+    pub registers: usize,
+    pub span: Option<Span>,
+    blocks: Vec<Block>,
+    /// The blocks in the order in which they were begun; the last is being filled.
+    order: Vec<usize>,
+    placed_nodes: u32,
+    vregs: u32,
+    loads: u32,
+    /// Addresses that were split into words, so that they can be put together again.
+    split_addresses: FxHashMap<Words, NodeId>,
+}
+
+impl<'a> Builder<'a> {
+    pub fn new(target: &'a Target, registers: usize) -> Builder<'a> {
+        Builder {
+            target,
+            graph: WordGraph::new(target.machine.word),
+            word: target.machine.word,
+            registers,
+            span: None,
+            blocks: vec![Block::default()],
+            order: vec![0],
+            placed_nodes: 0,
+            vregs: 0,
+            loads: 0,
+            split_addresses: FxHashMap::default(),
+        }
+    }
+
+    pub fn finish(self) -> Body {
+        Body { graph: self.graph, blocks: arrange(self.blocks, &self.order), vregs: self.vregs }
+    }
+
+    pub fn words_in(&self, width: Width) -> usize {
+        width.div_ceil(self.word) as usize
+    }
+
+    /// A block and its parameters.
+    pub fn new_block(&mut self, params: usize) -> (usize, Words) {
+        let (params, words) = self.fresh(params);
+        self.blocks.push(Block { params, ..Block::default() });
+        (self.blocks.len() - 1, words)
+    }
+
+    pub fn begin(&mut self, block: usize) {
+        self.order.push(block);
+    }
+
+    pub fn end(&mut self, exit: Exit<NodeId>) {
+        if matches!(exit, Exit::Jump(..)) {
+            self.place_nodes();
+        }
+        self.current().exit = exit;
+    }
+
+    /// Adds a statement, and gives its results.
+    pub fn push(&mut self, kind: Kind, args: &[NodeId], results: usize) -> Words {
+        let nodes = self.placed_nodes..self.graph.len() as u32;
+        self.placed_nodes = nodes.end;
+        let (results, words) = self.fresh(results);
+        let statement = Statement { kind, args: args.into(), results: results.into(), nodes, span: self.span };
+        self.current().statements.push(statement);
+        words
+    }
+
+    /// Fixes the place and source of the nodes made so far.
+    pub fn place_nodes(&mut self) {
+        if self.placed_nodes < self.graph.len() as u32 {
+            self.push(Kind::Compute, &[], 0);
+        }
+    }
+
+    pub fn constant(&mut self, width: Width, bits: u128) -> Words {
+        // Extending by the sign gives small negative numbers the best chance of fitting an immediate.
+        let bits = if width == 1 { bits } else { to_signed(bits, width) as u128 };
+        (0..self.words_in(width) as u32).map(|index| self.graph.word_const(bits >> (index * self.word))).collect()
+    }
+
+    pub fn as_const(&self, words: &[NodeId]) -> Option<u128> {
+        words.iter().rev().try_fold(0, |high: u128, &word| Some(high << self.word | self.graph.as_const(word)?))
+    }
+
+    /// The words of a static node that is a whole number of words wide.
+    pub fn split(&mut self, node: NodeId) -> Words {
+        let count = self.words_in(self.graph.width(node)) as u32;
+        let words: Words = (0..count).map(|index| self.graph.slice(node, index * self.word, self.word)).collect();
+        self.split_addresses.insert(words.clone(), node);
+        words
+    }
+
+    /// The words as one static node, if they are a constant or a symbol's address.
+    pub fn as_static(&mut self, words: &[NodeId]) -> Option<NodeId> {
+        match self.as_const(words) {
+            Some(bits) => Some(self.graph.constant(words.len() as u32 * self.word, bits)),
+            None => self.split_addresses.get(words).copied(),
+        }
+    }
+
+    pub fn physical(&mut self, regs: &[Reg]) -> Words {
+        regs.iter().map(|&reg| self.graph.held(Loc::Physical(reg))).collect()
+    }
+
+    /// Brings a `from`-bit value to `to` bits, with every bit of the result's words defined if it grows.
+    pub fn resize(&mut self, words: &[NodeId], from: Width, to: Width, signed: bool) -> Words {
+        let mut words: Words = words.iter().copied().take(self.words_in(to)).collect();
+        if to == 1 && from > 1 {
+            words[0] = self.graph.binary_const(Op::And, words[0], 1);
+        }
+        if to <= from {
+            return words;
+        }
+        let last = words.len() - 1;
+        words[last] = self.extend_word(words[last], from - last as u32 * self.word, signed);
+        while words.len() < self.words_in(to) {
+            words.push(match signed {
+                true => self.graph.binary_const(Op::AShr, words[last], (self.word - 1).into()),
+                false => self.graph.word_const(0),
+            });
+        }
+        words
+    }
+
+    /// Defines the bits of the top word that lie above the value.
+    pub fn clean(&mut self, words: &[NodeId], width: Width, signed: bool) -> Words {
+        self.resize(words, width, words.len() as u32 * self.word, signed)
+    }
+
+    fn extend_word(&mut self, word: NodeId, from: Width, signed: bool) -> NodeId {
+        match (from, signed) {
+            (1, false) => word,
+            (1, true) => self.graph.negate(word),
+            (_, false) => self.graph.binary_const(Op::And, word, mask(from)),
+            _ if sign_bits(&self.graph, word) > self.word - from => word,
+            _ => {
+                let source = self.graph.only_bits(word, mask(from));
+                if let Some(bits) = self.graph.as_const(source) {
+                    return self.graph.word_const(to_signed(bits, from) as u128);
+                }
+                let low = self.graph.build_raw(Op::Trunc, from, &[source]);
+                self.graph.build_raw(Op::SExt, self.word, &[low])
+            }
+        }
+    }
+
+    pub fn frame_address(&mut self, offset: i128) -> Words {
+        let base = self.physical(&self.target.registers.stack_pointer);
+        self.offset(&base, offset)
+    }
+
+    pub fn load(&mut self, memory: MemoryId, address: &[NodeId], width: Width, volatile: bool) -> Words {
+        let mut words = Words::new();
+        for (offset, bits) in self.pieces(memory, width) {
+            let address = self.address(address, offset);
+            self.loads += 1;
+            words.push(self.graph.atom(Atom::Load { memory, bits, address, serial: self.loads }, self.word));
+            if volatile {
+                self.push(Kind::VolatileLoad, &words[words.len() - 1..], 0);
+            }
+        }
+        words
+    }
+
+    pub fn store(&mut self, memory: MemoryId, address: &[NodeId], width: Width, words: &[NodeId]) {
+        for ((offset, bits), &word) in self.pieces(memory, width).into_iter().zip(words) {
+            let args = [self.address(address, offset), self.graph.only_bits(word, mask(bits))];
+            self.push(Kind::Store(memory, bits), &args, 0);
+        }
+    }
+
+    /// Where each word of a `width`-bit value lies in memory, and how many bits it has.
+    fn pieces(&self, memory: MemoryId, width: Width) -> Vec<(u32, Width)> {
+        let memory = &self.target.machine.memories[memory];
+        let piece = |low: Width| {
+            let bits = self.word.min(width - low);
+            (if memory.endian == Endian::Big { width - low - bits } else { low } / memory.unit, bits)
+        };
+        (0..width).step_by(self.word as usize).map(piece).collect()
+    }
+
+    fn offset(&mut self, base: &[NodeId], offset: i128) -> Words {
+        let offset = self.constant(base.len() as u32 * self.word, offset as u128);
+        self.add(Op::Add, base, &offset)
+    }
+
+    fn address(&mut self, base: &[NodeId], offset: u32) -> NodeId {
+        let words = self.offset(base, offset.into());
+        self.as_static(&words).unwrap_or_else(|| self.graph.join(&words))
+    }
+
+    /// Goes to one block if the comparison of words holds, and else to the other.
+    pub fn branch(&mut self, op: Op, x: NodeId, y: NodeId, targets: [usize; 2]) {
+        let condition = self.graph.binary(op, x, y);
+        match self.graph.as_const(condition) {
+            Some(holds) => self.end(Exit::Jump(targets[usize::from(holds == 0)], Vec::new())),
+            None => {
+                self.push(Kind::Branch, &[condition], 0);
+                self.end(Exit::Branch(targets));
+            }
+        }
+    }
+
+    /// The same for values of any width, most significant word first.
+    pub fn compare(&mut self, op: Op, width: Width, x: &[NodeId], y: &[NodeId], [holds, fails]: [usize; 2]) {
+        let (x, y) = (self.clean(x, width, op.is_signed()), self.clean(y, width, op.is_signed()));
+        let top = x.len() - 1;
+        let never_decides = |index: usize| {
+            matches!(op, Op::ULt | Op::SLt)
+                && (self.graph.as_const(y[index]) == Some(0) || self.graph.as_const(x[index]) == Some(mask(self.word)))
+        };
+        let lowest = (0..top).find(|&index| !never_decides(index)).unwrap_or(top);
+        for index in (lowest + 1..=top).rev() {
+            if !op.is_commutative() {
+                let less = if index == top && op.is_signed() { Op::SLt } else { Op::ULt };
+                self.leave_if(less, x[index], y[index], holds);
+            }
+            self.leave_if(Op::Ne, x[index], y[index], if op == Op::Ne { holds } else { fails });
+        }
+        let op = match op {
+            Op::SLt if lowest < top => Op::ULt,
+            Op::SLe if lowest < top => Op::ULe,
+            _ => op,
+        };
+        self.branch(op, x[lowest], y[lowest], [holds, fails]);
+    }
+
+    fn leave_if(&mut self, op: Op, x: NodeId, y: NodeId, target: usize) {
+        let (next, _) = self.new_block(0);
+        self.branch(op, x, y, [target, next]);
+        self.begin(next);
+    }
+
+    /// 1 if the comparison holds, else 0.
+    pub fn test(&mut self, op: Op, width: Width, x: &[NodeId], y: &[NodeId]) -> NodeId {
+        if x.len() == 1 && self.target.can_set() {
+            let (x, y) = (self.clean(x, width, op.is_signed()), self.clean(y, width, op.is_signed()));
+            let condition = self.graph.binary(op, x[0], y[0]);
+            return self.graph.resize(condition, self.word, false);
+        }
+        let choices = [1, 0].map(|bit| smallvec![self.graph.word_const(bit)]);
+        let arms = self.arms();
+        self.compare(op, width, x, y, arms);
+        self.merge(arms, choices)[0]
+    }
+
+    pub fn arms(&mut self) -> [usize; 2] {
+        [self.new_block(0).0, self.new_block(0).0]
+    }
+
+    /// Continues after two blocks that have been branched to, with the value for whichever ran.
+    pub fn merge(&mut self, arms: [usize; 2], choices: [Words; 2]) -> Words {
+        let (join, merged) = self.new_block(choices[0].len());
+        for (arm, choice) in arms.into_iter().zip(choices) {
+            self.begin(arm);
+            self.end(Exit::Jump(join, choice.to_vec()));
+        }
+        self.begin(join);
+        merged
+    }
+
+    fn fresh(&mut self, count: usize) -> (Vec<VReg>, Words) {
+        let vregs: Vec<VReg> = (self.vregs..).take(count).map(VReg).collect();
+        self.vregs += count as u32;
+        let words = vregs.iter().map(|&vreg| self.graph.held(Loc::Virtual(vreg))).collect();
+        (vregs, words)
+    }
+
+    fn current(&mut self) -> &mut Block {
+        &mut self.blocks[self.order[self.order.len() - 1]]
+    }
+}

@@ -1,0 +1,293 @@
+//! Legalisation: scheduled IR of any width becomes statements over words, with operators that the machine has.
+//!
+//! Narrow values are widened, wide ones are split, and what is left calls a routine of the runtime library.
+
+mod arithmetic;
+mod body;
+mod builder;
+mod calls;
+
+use cranelift_entity::SecondaryMap;
+use isakit_ir::{self as ir, Def, EffectKind, Schedule, Space, Step, Terminator, Value};
+use isakit_ops::{NodeId, Op, Width};
+use smallvec::smallvec;
+
+pub use body::{Block, Body, Kind, Statement, Words};
+pub use builder::Builder;
+pub use calls::{Callee, Routine};
+
+use crate::emit::Frame;
+use crate::graph::Atom;
+use crate::mir::Exit;
+use crate::program::{Program, Source};
+use crate::target::Convention;
+
+/// What lowering learned about the frame.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Needs {
+    /// Words at the bottom of the frame for arguments and results that miss the registers.
+    pub outgoing_words: u64,
+    pub makes_calls: bool,
+    /// Whether the code holds offsets that move when the frame grows.
+    pub depends_on_frame: bool,
+}
+
+pub fn lower(
+    program: &mut Program,
+    source: Source,
+    schedule: &Schedule,
+    convention: &Convention,
+    frame: &Frame,
+) -> (Body, Needs) {
+    let function = source.function();
+    let mut lowering = Lowering {
+        code: Builder::new(program.target, program.registers),
+        program,
+        source,
+        function,
+        convention,
+        frame,
+        words: SecondaryMap::new(),
+        blocks: SecondaryMap::new(),
+        in_register: conditions_needed_as_values(function, schedule),
+        needs: Needs::default(),
+    };
+    for &block in &schedule.order[1..] {
+        let params = &function.blocks[block].params;
+        let (created, words) = lowering.code.new_block(lowering.count_words(params));
+        lowering.blocks[block] = created;
+        lowering.define_all(params, &words);
+    }
+    lowering.enter(&function.blocks[schedule.order[0]].params);
+    for (index, &block) in schedule.order.iter().enumerate() {
+        if index > 0 {
+            lowering.code.begin(lowering.blocks[block]);
+        }
+        for &step in &schedule.steps[block] {
+            match step {
+                Step::Value(value) => lowering.compute(value),
+                Step::Effect(effect) => lowering.effect(&function.effects[effect]),
+            }
+            lowering.code.place_nodes();
+        }
+        lowering.terminate(&function.blocks[block]);
+    }
+    (lowering.code.finish(), lowering.needs)
+}
+
+struct Lowering<'a, 't> {
+    code: Builder<'t>,
+    program: &'a mut Program<'t>,
+    source: Source<'a>,
+    function: &'a ir::Function,
+    convention: &'a Convention,
+    frame: &'a Frame,
+    words: SecondaryMap<Value, Words>,
+    blocks: SecondaryMap<ir::Block, usize>,
+    in_register: SecondaryMap<Value, bool>,
+    needs: Needs,
+}
+
+/// Whether a branch on this value can test its operands instead.
+fn is_branchable(function: &ir::Function, value: Value) -> bool {
+    match function.values[value].def {
+        Def::Op(Op::And | Op::Or, _) => function.values[value].width == 1,
+        Def::Op(Op::Xor, [_, y, _]) => function.values[value].width == 1 && function.constant_of(y).is_some(),
+        Def::Op(op, _) => op.is_comparison(),
+        _ => false,
+    }
+}
+
+/// A condition that is only branched on never needs a register.
+fn conditions_needed_as_values(function: &ir::Function, schedule: &Schedule) -> SecondaryMap<Value, bool> {
+    let mut needed = SecondaryMap::new();
+    let mut tests: SecondaryMap<Value, u32> = SecondaryMap::new();
+    for &block in schedule.order.iter().rev() {
+        let terminator = &function.blocks[block].terminator;
+        terminator.edges().flat_map(|edge| &edge.args).for_each(|&arg| needed[arg] = true);
+        match terminator {
+            Terminator::Return(values) => values.iter().for_each(|&value| needed[value] = true),
+            Terminator::Branch { condition, .. } => tests[*condition] += 1,
+            _ => {}
+        }
+        for &step in schedule.steps[block].iter().rev() {
+            let value = match step {
+                Step::Effect(effect) => {
+                    function.effects[effect].args.iter().for_each(|&arg| needed[arg] = true);
+                    continue;
+                }
+                Step::Value(value) => value,
+            };
+            let Def::Op(op, _) = function.values[value].def else { continue };
+            // Logic that is tested twice is computed once, so that nested logic cannot multiply the code.
+            needed[value] |= !is_branchable(function, value) || tests[value] > 1 && !op.is_comparison();
+            for (index, &operand) in function.operands(value).iter().enumerate() {
+                match op == Op::Select && index == 0 || !needed[value] && !op.is_comparison() {
+                    true => tests[operand] += 1,
+                    false => needed[operand] = true,
+                }
+            }
+        }
+    }
+    needed
+}
+
+impl Lowering<'_, '_> {
+    fn width(&self, value: Value) -> Width {
+        self.function.values[value].width
+    }
+
+    fn count_words(&self, values: &[Value]) -> usize {
+        values.iter().map(|&value| self.code.words_in(self.width(value))).sum()
+    }
+
+    fn define_all(&mut self, values: &[Value], mut words: &[NodeId]) {
+        for &value in values {
+            let (own, rest) = words.split_at(self.code.words_in(self.width(value)));
+            (self.words[value], words) = (own.into(), rest);
+        }
+    }
+
+    fn words(&mut self, value: Value) -> Words {
+        let width = self.width(value);
+        match self.function.values[value].def {
+            Def::Const(bits) => self.code.constant(width, bits),
+            Def::Address(symbol) => {
+                let atom = Atom::Symbol(self.program.symbol(self.source.unit, symbol));
+                let address = self.code.graph.atom(atom, width.next_multiple_of(self.code.word));
+                self.code.split(address)
+            }
+            Def::SlotAddress(slot) => self.slot_address(slot, 0),
+            _ => self.words[value].clone(),
+        }
+    }
+
+    fn all_words(&mut self, values: &[Value]) -> Vec<NodeId> {
+        values.iter().flat_map(|&value| self.words(value)).collect()
+    }
+
+    fn slot_address(&mut self, slot: ir::Slot, offset: i128) -> Words {
+        self.needs.depends_on_frame = true;
+        self.code.frame_address(i128::from(self.frame.local(slot)) + offset)
+    }
+
+    fn compute(&mut self, value: Value) {
+        let data = &self.function.values[value];
+        let Def::Op(op, [x, y, z]) = data.def else { return };
+        if !self.in_register[value] {
+            return;
+        }
+        self.code.span = data.span.or(self.code.span);
+        let (from, width) = (self.width(x), data.width);
+        self.words[value] = match (op, self.function.values[x].def, self.function.constant_of(y)) {
+            (Op::Add, Def::SlotAddress(slot), Some(offset)) => {
+                self.slot_address(slot, isakit_ops::to_signed(offset, width))
+            }
+            (Op::Select, ..) => {
+                let (choices, arms) = ([self.words(y), self.words(z)], self.code.arms());
+                self.branch(x, arms);
+                self.code.merge(arms, choices)
+            }
+            (Op::ZExt | Op::SExt | Op::Trunc, ..) => {
+                let words = self.words(x);
+                self.code.resize(&words, from, width, op == Op::SExt)
+            }
+            _ => {
+                let (x, y) = (self.words(x), self.words(y));
+                self.binary(op, from, &x, &y)
+            }
+        };
+    }
+
+    fn binary(&mut self, op: Op, width: Width, x: &[NodeId], y: &[NodeId]) -> Words {
+        match op {
+            _ if op.is_comparison() => smallvec![self.code.test(op, width, x, y)],
+            Op::UMulHigh | Op::SMulHigh => {
+                let [x, y] = [x, y].map(|words| self.code.resize(words, width, 2 * width, op.is_signed()));
+                let (product, amount) =
+                    (self.binary(Op::Mul, 2 * width, &x, &y), self.code.constant(2 * width, width.into()));
+                let high = self.binary(Op::LShr, 2 * width, &product, &amount);
+                self.code.resize(&high, 2 * width, width, false)
+            }
+            Op::Carry | Op::Overflow => unreachable!("only descriptions use {op:?}"),
+            _ => {
+                let words =
+                    self.code.arithmetic(op, width, x, y).unwrap_or_else(|| self.call_operator(op, width, x, y));
+                let is_logic = matches!(op, Op::And | Op::Or | Op::Xor);
+                if width == 1 && !is_logic { self.code.resize(&words, self.code.word, 1, false) } else { words }
+            }
+        }
+    }
+
+    fn effect(&mut self, effect: &ir::EffectData) {
+        self.code.span = effect.span.or(self.code.span);
+        let machine = &self.code.target.machine;
+        let memory = |space| if space == Space::Code { machine.code_memory } else { machine.abi.data_memory };
+        let args: Vec<Words> = effect.args.iter().map(|&arg| self.words(arg)).collect();
+        let flat = || args.iter().flatten().copied().collect::<Words>();
+        let results = match effect.kind {
+            EffectKind::Load(access) => {
+                self.code.load(memory(access.space), &args[0], self.width(effect.results[0]), access.volatile)
+            }
+            EffectKind::Store(access) => {
+                self.code.store(memory(access.space), &args[0], self.width(effect.args[1]), &args[1]);
+                Words::new()
+            }
+            EffectKind::Divide(op) => self.binary(op, self.width(effect.args[0]), &args[0], &args[1]),
+            EffectKind::Call(id) => {
+                let callee = self.program.callee(self.source.unit, id);
+                self.call(&callee, &flat(), self.count_words(&effect.results))
+            }
+            EffectKind::Intrinsic(intrinsic) => self.intrinsic(intrinsic, effect, &flat()),
+        };
+        self.define_all(&effect.results, &results);
+    }
+
+    fn terminate(&mut self, block: &ir::BlockData) {
+        self.code.span = block.span.or(self.code.span);
+        match &block.terminator {
+            Terminator::Jump(edge) => self.jump(edge),
+            Terminator::Branch { condition, then, otherwise } => {
+                let edges = [then, otherwise];
+                let targets = edges
+                    .map(|edge| if edge.args.is_empty() { self.blocks[edge.block] } else { self.code.new_block(0).0 });
+                self.branch(*condition, targets);
+                for (edge, target) in edges.into_iter().zip(targets).filter(|(edge, _)| !edge.args.is_empty()) {
+                    self.code.begin(target);
+                    self.jump(edge);
+                }
+            }
+            Terminator::Return(values) => self.leave(values),
+            Terminator::Unreachable => self.code.end(Exit::Stop),
+        }
+    }
+
+    fn jump(&mut self, edge: &ir::Edge) {
+        let args = self.all_words(&edge.args);
+        self.code.end(Exit::Jump(self.blocks[edge.block], args));
+    }
+
+    fn branch(&mut self, condition: Value, [holds, fails]: [usize; 2]) {
+        let (op, x, y) = match self.function.values[condition].def {
+            Def::Op(op, [x, y, _]) if !self.in_register[condition] => (op, x, y),
+            _ => {
+                let (word, zero) = (self.words(condition)[0], self.code.graph.word_const(0));
+                return self.code.branch(Op::Ne, word, zero, [holds, fails]);
+            }
+        };
+        match op {
+            Op::Xor if self.function.constant_of(y) == Some(0) => self.branch(x, [holds, fails]),
+            Op::Xor => self.branch(x, [fails, holds]),
+            Op::And | Op::Or => {
+                let (undecided, _) = self.code.new_block(0);
+                self.branch(x, if op == Op::And { [undecided, fails] } else { [holds, undecided] });
+                self.code.begin(undecided);
+                self.branch(y, [holds, fails]);
+            }
+            _ => {
+                let (left, right) = (self.words(x), self.words(y));
+                self.code.compare(op, self.width(x), &left, &right, [holds, fails]);
+            }
+        }
+    }
+}

@@ -1,0 +1,324 @@
+//! Selected instructions in SSA form, before and after register allocation.
+
+use std::fmt::Write;
+
+use isakit_assembler::{Expr, SymbolId};
+use isakit_source::Span;
+use smallvec::SmallVec;
+
+use crate::target::{Reg, RegSet, Site, Target, TemplateId};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct VReg(pub u32);
+
+impl VReg {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Loc {
+    Virtual(VReg),
+    Physical(Reg),
+}
+
+impl Loc {
+    pub fn vreg(self) -> Option<VReg> {
+        if let Loc::Virtual(vreg) = self { Some(vreg) } else { None }
+    }
+}
+
+/// Blocks stand in reverse postorder. A block that is reached by a branch has no other predecessor and no parameters.
+#[derive(Clone, Debug, Default)]
+pub struct Function {
+    pub blocks: Vec<Block>,
+    pub vregs: u32,
+    /// For values that are cheaper to make again than to spill: the units that make them, each feeding the next.
+    pub recipes: rustc_hash::FxHashMap<VReg, Vec<Unit>>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Block {
+    pub params: Vec<VReg>,
+    pub units: Vec<Unit>,
+    pub exit: Exit<VReg>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub enum Exit<V> {
+    Jump(usize, Vec<V>),
+    /// The last unit jumps to the first block, or else goes on to the second.
+    Branch([usize; 2]),
+    #[default]
+    Stop,
+}
+
+impl<V> Exit<V> {
+    pub fn successors(&self) -> &[usize] {
+        match self {
+            Exit::Jump(block, _) => std::slice::from_ref(block),
+            Exit::Branch(blocks) => blocks,
+            Exit::Stop => &[],
+        }
+    }
+
+    pub fn args(&self) -> &[V] {
+        if let Exit::Jump(_, args) = self { args } else { &[] }
+    }
+}
+
+/// Operations that nothing may come between, because they pass values in scratch registers.
+#[derive(Clone, Debug)]
+pub struct Unit {
+    pub operations: SmallVec<[Operation; 1]>,
+    /// It has an effect beyond its results.
+    pub pinned: bool,
+    /// Which unit of the function before allocation this is, or repeats.
+    pub origin: Option<u32>,
+    pub span: Option<Span>,
+}
+
+/// Copies the inputs to their sites all at once, acts, and copies the outputs from theirs.
+#[derive(Clone, Debug)]
+pub struct Operation {
+    pub action: Action,
+    pub inputs: SmallVec<[(Site, Loc); 3]>,
+    pub outputs: SmallVec<[(Site, Loc); 1]>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Action {
+    /// Nothing but the copies.
+    Transfer,
+    /// A template that jumps takes its target from the block's exit.
+    Instruction {
+        template: TemplateId,
+        numbers: Vec<(usize, Expr)>,
+    },
+    Call {
+        callee: SymbolId,
+        clobbers: RegSet,
+    },
+    Return,
+    Spill(u32),
+    Reload(u32),
+}
+
+/// When, within a unit, each register is last read or first written, and which registers the unit overwrites.
+#[derive(Debug, Default)]
+pub struct Timeline {
+    pub uses: SmallVec<[Touch; 4]>,
+    pub defs: SmallVec<[Touch; 2]>,
+    pub clobbers: RegSet,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Touch {
+    pub vreg: VReg,
+    pub time: u32,
+    /// Whether it may share a register that the unit overwrites.
+    pub may_be_clobbered: bool,
+}
+
+impl Timeline {
+    /// The most registers in use at once by the results and by the operands that `die` here.
+    pub fn demand(&self, dies: impl Fn(VReg) -> bool) -> usize {
+        let at = |time: u32| {
+            let unread = self.uses.iter().filter(|touch| touch.time >= time && dies(touch.vreg));
+            unread.count() + self.defs.iter().filter(|touch| touch.time <= time).count()
+        };
+        self.defs.iter().map(|touch| at(touch.time)).fold(at(0), usize::max)
+    }
+}
+
+impl Operation {
+    pub fn new(action: Action, inputs: &[(Site, Loc)], outputs: &[(Site, Loc)]) -> Operation {
+        Operation { action, inputs: inputs.into(), outputs: outputs.into() }
+    }
+
+    pub fn copy(to: Loc, from: Loc) -> Operation {
+        Operation::new(Action::Transfer, &[(Site::Operand(0), from)], &[(Site::Operand(0), to)])
+    }
+
+    pub fn template(&self) -> Option<TemplateId> {
+        if let Action::Instruction { template, .. } = self.action { Some(template) } else { None }
+    }
+
+    /// The input that is copied into the result's register first, with its site.
+    pub fn tied(&self) -> Option<(Site, Loc)> {
+        let &(site @ Site::Operand(_), _) = self.outputs.first()? else { return None };
+        self.inputs.iter().copied().find(|input| input.0 == site)
+    }
+
+    /// The input that could be tied instead.
+    pub fn swappable(&self, target: &Target) -> Option<(Site, Loc)> {
+        let ((a, b), (tied, _)) = (target.templates[self.template()?].commutes?, self.tied()?);
+        let other = [(a, b), (b, a)].into_iter().find(|pair| Site::Operand(pair.0) == tied)?.1;
+        self.inputs.iter().copied().find(|input| input.0 == Site::Operand(other))
+    }
+}
+
+impl Unit {
+    pub fn new(operation: Operation, pinned: bool, span: Option<Span>) -> Unit {
+        Unit { operations: smallvec::smallvec![operation], pinned, origin: None, span }
+    }
+
+    pub fn uses(&self) -> impl Iterator<Item = VReg> {
+        self.operations.iter().flat_map(|operation| &operation.inputs).filter_map(|input| input.1.vreg())
+    }
+
+    pub fn defs(&self) -> impl Iterator<Item = VReg> {
+        self.operations.iter().flat_map(|operation| &operation.outputs).filter_map(|output| output.1.vreg())
+    }
+
+    pub fn rename_uses(&mut self, mut rename: impl FnMut(VReg) -> Loc) {
+        for (_, loc) in self.operations.iter_mut().flat_map(|operation| &mut operation.inputs) {
+            *loc = loc.vreg().map_or(*loc, &mut rename);
+        }
+    }
+
+    pub fn rename_defs(&mut self, mut rename: impl FnMut(VReg) -> Loc) {
+        for (_, loc) in self.operations.iter_mut().flat_map(|operation| &mut operation.outputs) {
+            *loc = loc.vreg().map_or(*loc, &mut rename);
+        }
+    }
+
+    pub fn timeline(&self, target: &Target) -> Timeline {
+        let mut line = Timeline::default();
+        let bit = |site: Site| if let Site::Fixed(reg) = site { target.registers.bit(reg) } else { 0 };
+        for (index, operation) in self.operations.iter().enumerate() {
+            let start = 4 * index as u32;
+            let summary = operation.template().map(|template| &target.templates[template].summary);
+            let writes_early = summary.is_some_and(|summary| summary.writes_early);
+            let tied = operation.tied().filter(|_| operation.swappable(target).is_none());
+            for &(site, loc) in &operation.inputs {
+                line.clobbers |= bit(site);
+                let Some(vreg) = loc.vreg() else { continue };
+                let copied = matches!(site, Site::Fixed(_))
+                    || tied.is_some_and(|tied| tied.0 == site || tied.1 == loc && !writes_early);
+                let touch = Touch {
+                    vreg,
+                    time: start + if copied { 0 } else { 2 },
+                    may_be_clobbered: index == 0 && bit(site) != 0,
+                };
+                match line.uses.iter_mut().find(|earlier| earlier.vreg == vreg) {
+                    Some(earlier) => {
+                        earlier.time = earlier.time.max(touch.time);
+                        earlier.may_be_clobbered &= touch.may_be_clobbered;
+                    }
+                    None => line.uses.push(touch),
+                }
+            }
+            for &(site, loc) in &operation.outputs {
+                line.clobbers |= bit(site);
+                let early = matches!(site, Site::Operand(_)) && (tied.is_some() || writes_early);
+                let may_be_clobbered = index + 1 == self.operations.len() && bit(site) != 0;
+                match loc {
+                    Loc::Virtual(vreg) => {
+                        line.defs.push(Touch { vreg, time: start + if early { 1 } else { 3 }, may_be_clobbered })
+                    }
+                    Loc::Physical(reg) => line.clobbers |= target.registers.bit(reg),
+                }
+            }
+            line.clobbers |=
+                summary.iter().flat_map(|summary| &summary.writes).fold(0, |set, write| set | bit(write.0));
+            if let Action::Call { clobbers, .. } = operation.action {
+                line.clobbers |= clobbers;
+            }
+        }
+        line
+    }
+}
+
+impl Function {
+    pub fn new_vreg(&mut self) -> VReg {
+        self.vregs += 1;
+        VReg(self.vregs - 1)
+    }
+
+    /// Drops the units and block parameters whose values no effect depends on.
+    pub fn remove_dead_code(&mut self) {
+        let mut sources: Vec<SmallVec<[VReg; 3]>> = vec![SmallVec::new(); self.vregs as usize];
+        let mut pending: Vec<VReg> = Vec::new();
+        for block in &self.blocks {
+            for unit in &block.units {
+                unit.defs().for_each(|def| sources[def.index()].extend(unit.uses()));
+                pending.extend(unit.uses().filter(|_| unit.pinned));
+            }
+            if let Exit::Jump(next, args) = &block.exit {
+                self.blocks[*next].params.iter().zip(args).for_each(|(param, &arg)| sources[param.index()].push(arg));
+            }
+        }
+        let mut live = vec![false; sources.len()];
+        while let Some(vreg) = pending.pop() {
+            if !std::mem::replace(&mut live[vreg.index()], true) {
+                pending.extend(&sources[vreg.index()]);
+            }
+        }
+        self.retain_params(|param| live[param.index()]);
+        for block in &mut self.blocks {
+            block.units.retain(|unit| unit.pinned || unit.defs().any(|def| live[def.index()]));
+            for operation in block.units.iter_mut().flat_map(|unit| &mut unit.operations) {
+                operation.outputs.retain(|(site, loc)| {
+                    matches!(site, Site::Operand(_)) || loc.vreg().is_none_or(|def| live[def.index()])
+                });
+            }
+        }
+    }
+
+    /// Removes the block parameters that fail the test, and their arguments.
+    pub fn retain_params(&mut self, keep: impl Fn(VReg) -> bool) {
+        let kept: Vec<Vec<bool>> =
+            self.blocks.iter().map(|block| block.params.iter().map(|&param| keep(param)).collect()).collect();
+        for block in &mut self.blocks {
+            block.params.retain(|&param| keep(param));
+            if let Exit::Jump(next, args) = &mut block.exit {
+                let mut kept = kept[*next].iter();
+                args.retain(|_| kept.next() == Some(&true));
+            }
+        }
+    }
+
+    /// A listing, with each value's register once it has one.
+    pub fn display(&self, target: &Target, colours: Option<&[Reg]>) -> String {
+        let name = |loc: Loc| match (loc, colours) {
+            (Loc::Physical(reg), _) => target.registers.names[reg.index()].clone(),
+            (Loc::Virtual(vreg), None) => format!("v{}", vreg.0),
+            (Loc::Virtual(vreg), Some(colours)) => {
+                format!("v{}:{}", vreg.0, target.registers.names[colours[vreg.index()].index()])
+            }
+        };
+        let list = |vregs: &[VReg]| vregs.iter().map(|&vreg| name(Loc::Virtual(vreg))).collect::<Vec<_>>().join(", ");
+        let mut text = String::new();
+        for (index, block) in self.blocks.iter().enumerate() {
+            let _ = writeln!(text, "  b{index}({}):", list(&block.params));
+            for operation in block.units.iter().flat_map(|unit| &unit.operations) {
+                let outputs: Vec<String> = operation.outputs.iter().map(|output| name(output.1)).collect();
+                let mut inputs: Vec<String> = operation.inputs.iter().map(|input| name(input.1)).collect();
+                let action = match &operation.action {
+                    Action::Instruction { template, numbers } => {
+                        inputs.extend(numbers.iter().map(|number| match number.1 {
+                            Expr::Const(value) => value.to_string(),
+                            _ => "address".to_owned(),
+                        }));
+                        target.machine.forms[target.templates[*template].form].name.clone()
+                    }
+                    Action::Transfer => "copy".to_owned(),
+                    Action::Call { callee, .. } => format!("call {callee}"),
+                    Action::Return => "return".to_owned(),
+                    Action::Spill(slot) => format!("spill slot{slot}"),
+                    Action::Reload(slot) => format!("reload slot{slot}"),
+                };
+                let assigned = if outputs.is_empty() { String::new() } else { outputs.join(", ") + " = " };
+                let _ = writeln!(text, "    {}", format!("{assigned}{action} {}", inputs.join(", ")).trim_end());
+            }
+            let _ = match &block.exit {
+                Exit::Jump(next, args) => writeln!(text, "    to b{next}({})", list(args)),
+                Exit::Branch([taken, next]) => writeln!(text, "    to b{taken} or else b{next}"),
+                Exit::Stop => Ok(()),
+            };
+        }
+        text
+    }
+}

@@ -1,0 +1,94 @@
+//! The assembler module being written: its symbols, source files and data.
+
+use isakit_assembler::{Expr, Item, Module, Scope, Section, SectionKind, Symbol, SymbolId};
+use isakit_ir::{DataModel, Global};
+use isakit_ops::{Op, to_signed};
+use isakit_source::{Sources, Span};
+use rustc_hash::FxHashSet;
+
+use crate::graph::combine;
+
+pub struct Output {
+    pub module: Module,
+    /// What the spans of the function being written refer to.
+    pub sources: Sources,
+    names: FxHashSet<String>,
+    model: DataModel,
+}
+
+impl Output {
+    pub fn new(model: DataModel, sources: Sources) -> Output {
+        Output { module: Module::default(), sources, names: FxHashSet::default(), model }
+    }
+
+    /// Keeps a name for a global symbol, so that no local one takes it.
+    pub fn reserve(&mut self, name: &str) {
+        self.names.insert(name.to_owned());
+    }
+
+    /// A local symbol's name gets a number if it is taken.
+    pub fn symbol(&mut self, name: &str, scope: Scope) -> SymbolId {
+        let numbered = (2..).map(|number| format!("{name}.{number}"));
+        let mut names = std::iter::once(name.to_owned()).chain(numbered);
+        let name = names
+            .find(|name| self.names.insert(name.clone()) || scope == Scope::Global)
+            .expect("numbers do not run out");
+        self.module.symbols.push(Symbol { name, scope })
+    }
+
+    pub fn label(&mut self) -> SymbolId {
+        self.module.symbols.push(Symbol { name: format!(".L{}", self.module.symbols.len()), scope: Scope::Label })
+    }
+
+    /// The file's number in the module, and the line.
+    pub fn line(&mut self, span: Span) -> (u32, u32) {
+        let (name, files) = (&self.sources.file(span.file).name, &mut self.module.files);
+        let file = files.iter().position(|known| known == name).unwrap_or_else(|| {
+            files.push(name.clone());
+            files.len() - 1
+        });
+        (file as u32, self.sources.line(span))
+    }
+
+    /// Each symbol has a section of its own, so that the linker can drop it.
+    pub fn section(&mut self, symbol: SymbolId, kind: SectionKind, align: u64, mut items: Vec<Item>) {
+        let prefix = match kind {
+            SectionKind::Code => "text",
+            SectionKind::ReadOnly => "rodata",
+            SectionKind::Data => "data",
+            SectionKind::Zeroed => "bss",
+        };
+        items.insert(0, Item::Label(symbol));
+        self.module.sections.push(Section {
+            name: format!(".{prefix}.{}", self.module.symbols[symbol].name),
+            kind,
+            align,
+            items,
+        });
+    }
+
+    /// `addresses` has the symbol for each initial value that holds an address.
+    pub fn global(&mut self, symbol: SymbolId, global: &Global, addresses: &[Option<SymbolId>]) {
+        let (mut items, mut offset) = (Vec::new(), 0);
+        for (initial, address) in global.initial.iter().zip(addresses) {
+            let units = initial.width / self.model.unit;
+            let value = match *address {
+                Some(address) if initial.bits == 0 => Expr::Symbol(address),
+                Some(address) => {
+                    combine(Op::Add, Expr::Symbol(address), Expr::Const(to_signed(initial.bits, initial.width)))
+                }
+                None => Expr::Const(initial.bits as i128),
+            };
+            items.extend((initial.offset > offset).then(|| Item::Zeros(initial.offset - offset)));
+            items.push(Item::Value { units, value });
+            offset = initial.offset + u64::from(units);
+        }
+        items.extend((global.size > offset).then(|| Item::Zeros(global.size - offset)));
+        let kind = match global.read_only {
+            true => SectionKind::ReadOnly,
+            false if global.initial.is_empty() => SectionKind::Zeroed,
+            false => SectionKind::Data,
+        };
+        self.section(symbol, kind, global.align, items);
+    }
+}

@@ -1,0 +1,241 @@
+//! Compiles a program's functions, callees first, so that each call knows which registers it really overwrites.
+
+use std::sync::Arc;
+
+use isakit_assembler::{Scope, SectionKind, SymbolId};
+use isakit_ir::{Function, FunctionId, Linkage, Symbol};
+use isakit_source::{Diagnostic, Diagnostics};
+use isakit_spec::image;
+use rustc_hash::FxHashMap;
+
+use crate::allocate::{Allocation, allocate, check};
+use crate::emit::{Expander, Failure, Frame, Snippets, lay_out};
+use crate::lower::{Callee, Needs, Routine, lower};
+use crate::output::Output;
+use crate::select::select;
+use crate::target::{Convention, Reg, RegSet, Target, members};
+use crate::{Compiled, Library, Listing, Options, Unit};
+
+/// One function of one unit. Unit 0 is the program, and each routine of the library is another.
+#[derive(Clone, Copy)]
+pub struct Source<'a> {
+    pub unit: usize,
+    function: &'a Function,
+}
+
+impl<'a> Source<'a> {
+    pub fn function(self) -> &'a Function {
+        self.function
+    }
+
+    pub fn is_start(self) -> bool {
+        self.function.linkage == Linkage::Export && self.function.name == image::ENTRY
+    }
+}
+
+pub struct Program<'t> {
+    pub target: &'t Target,
+    /// How many registers the allocator has.
+    pub registers: usize,
+    pub errors: Diagnostics,
+    options: &'t Options,
+    library: &'t dyn Library,
+    units: Vec<Arc<Unit>>,
+    routines: FxHashMap<Routine, (usize, FunctionId)>,
+    symbols: FxHashMap<(usize, Symbol), SymbolId>,
+    imports: FxHashMap<String, SymbolId>,
+    /// For the functions that are done.
+    clobbers: FxHashMap<(usize, FunctionId), RegSet>,
+    snippets: Snippets,
+    output: Output,
+    listing: String,
+}
+
+pub fn compile(
+    target: &Target,
+    unit: Arc<Unit>,
+    library: &dyn Library,
+    options: &Options,
+    registers: usize,
+) -> Result<Compiled, Diagnostics> {
+    let mut output = Output::new(unit.module.model, unit.sources.clone());
+    let visible = unit.module.symbols().filter(|&symbol| unit.module.linkage(symbol) != Linkage::Internal);
+    visible.for_each(|symbol| output.reserve(unit.module.name(symbol)));
+    let mut program = Program {
+        target,
+        registers: registers - target.frame_registers,
+        errors: Vec::new(),
+        options,
+        library,
+        units: vec![unit],
+        routines: FxHashMap::default(),
+        symbols: FxHashMap::default(),
+        imports: FxHashMap::default(),
+        clobbers: FxHashMap::default(),
+        snippets: Snippets::default(),
+        output,
+        listing: String::new(),
+    };
+    program.unit(0);
+    let mut errors = Diagnostics::new();
+    for error in program.errors {
+        if !errors.contains(&error) {
+            errors.push(error);
+        }
+    }
+    if errors.is_empty() {
+        Ok(Compiled { module: program.output.module, listing: program.listing })
+    } else {
+        Err(errors)
+    }
+}
+
+fn first(count: usize) -> RegSet {
+    isakit_ops::mask(count as u32)
+}
+
+impl Program<'_> {
+    pub fn symbol(&mut self, unit: usize, symbol: Symbol) -> SymbolId {
+        let module = &self.units[unit].module;
+        let (name, output) = (module.name(symbol), &mut self.output);
+        *self.symbols.entry((unit, symbol)).or_insert_with(|| match module.linkage(symbol) {
+            Linkage::Internal => output.symbol(name, Scope::Local),
+            Linkage::Export if unit > 0 => output.symbol(name, Scope::Local),
+            _ => *self.imports.entry(name.to_owned()).or_insert_with(|| output.symbol(name, Scope::Global)),
+        })
+    }
+
+    pub fn callee(&mut self, unit: usize, id: FunctionId) -> Callee {
+        let convention = self.convention(unit, id);
+        // A function that is not done yet, being recursive or outside, may overwrite whatever its convention allows.
+        let reach = match self.units[unit].module.functions[id].linkage {
+            Linkage::Import => first(self.target.registers.general),
+            _ => first(self.registers + self.target.frame_registers),
+        };
+        let clobbers = self.clobbers.get(&(unit, id)).copied().unwrap_or(reach) & !convention.preserved;
+        Callee { symbol: self.symbol(unit, Symbol::Function(id)), convention, clobbers }
+    }
+
+    /// Compiles the routine if this is its first use; `None` after an error.
+    pub fn routine(&mut self, routine: Routine) -> Option<Callee> {
+        if !self.routines.contains_key(&routine) {
+            let (unit, id) = self.library.routine(routine).map_err(|error| self.errors.push(error)).ok()?;
+            self.routines.insert(routine, (self.units.len(), id));
+            self.units.push(unit);
+            self.unit(self.units.len() - 1);
+        }
+        let (unit, id) = self.routines[&routine];
+        Some(self.callee(unit, id))
+    }
+
+    fn convention(&self, unit: usize, id: FunctionId) -> Convention {
+        match self.units[unit].module.functions[id].linkage {
+            Linkage::Import => self.target.outside_convention(),
+            Linkage::Export if unit == 0 => self.target.outside_convention(),
+            _ => self.target.inside_convention(self.registers),
+        }
+    }
+
+    fn unit(&mut self, index: usize) {
+        let unit = self.units[index].clone();
+        let (functions, globals) = unit.module.reachable();
+        let outer_sources = std::mem::replace(&mut self.output.sources, unit.sources.clone());
+        for id in functions.into_iter().filter(|&id| unit.module.functions[id].linkage != Linkage::Import) {
+            if let Err(error) = self.function(Source { unit: index, function: &unit.module.functions[id] }, id) {
+                self.errors.push(error);
+            }
+        }
+        for id in globals.into_iter().filter(|&id| unit.module.globals[id].linkage != Linkage::Import) {
+            let global = &unit.module.globals[id];
+            let addresses: Vec<_> =
+                global.initial.iter().map(|initial| Some(self.symbol(index, initial.address?))).collect();
+            let symbol = self.symbol(index, Symbol::Global(id));
+            self.output.global(symbol, global, &addresses);
+        }
+        self.output.sources = outer_sources;
+    }
+
+    /// The whole back end for one function.
+    fn function(&mut self, source: Source, id: FunctionId) -> Result<(), Diagnostic> {
+        let (target, function) = (self.target, source.function);
+        let convention = self.convention(source.unit, id);
+        let preserved = if source.is_start() { 0 } else { convention.preserved };
+        let schedule = isakit_optimiser::schedule(function, self.options.hoist);
+        let mut frame = Frame::new(target, function);
+        let (allocation, code) = 'select: loop {
+            let (body, needs) = lower(self, source, &schedule, &convention, &frame);
+            let selected = select(target, body, self.options.hoist)?;
+            let allocation = allocate(target, &selected, first(self.registers))?;
+            if self.options.verify {
+                check(target, &selected, &allocation, first(self.registers)).map_err(|cause| {
+                    Diagnostic::new(format!("internal error: bad allocation in `{}`: {cause}", function.name))
+                })?;
+            }
+            let saved = self.registers_to_save(source, &allocation, needs, preserved);
+            let unsaved = saved.iter().fold(preserved, |set, &reg| set & !target.registers.bit(reg));
+            loop {
+                if frame.fit(needs.outgoing_words, saved.clone(), allocation.slots) && needs.depends_on_frame {
+                    continue 'select;
+                }
+                let machine = &target.machine;
+                if frame.size() > machine.abi.stack_top {
+                    let (name, size) = (&function.name, frame.size());
+                    return Err(Diagnostic::new(format!(
+                        "`{name}` needs {size} addresses of stack, and `{}` has {}",
+                        machine.name, machine.abi.stack_top
+                    )));
+                }
+                let sets_stack =
+                    source.is_start() && machine.abi.platform.is_none() && (needs.makes_calls || frame.size() > 0);
+                let mut expander = Expander {
+                    target,
+                    allocation: &allocation,
+                    frame: &frame,
+                    snippets: &mut self.snippets,
+                    usable: first(self.registers + target.frame_registers) & !unsaved,
+                    stack_top: sets_stack.then_some(machine.abi.stack_top),
+                };
+                match (0..selected.blocks.len()).map(|block| expander.block(block)).collect::<Result<Vec<_>, _>>() {
+                    Ok(code) => {
+                        match self.options.listing {
+                            Some(Listing::Selected) => {
+                                self.listing += &format!("{}:\n{}", function.name, selected.display(target, None))
+                            }
+                            Some(Listing::Allocated) => {
+                                self.listing += &format!(
+                                    "{}:\n{}",
+                                    function.name,
+                                    allocation.function.display(target, Some(&allocation.colours))
+                                );
+                            }
+                            None => {}
+                        }
+                        break 'select (allocation, code);
+                    }
+                    Err(Failure::NeedsEmergencySlot) => assert!(frame.add_emergency_slot(), "one slot is enough"),
+                    Err(Failure::Impossible(error)) => return Err(error),
+                }
+            }
+        };
+        let written = code.iter().flatten().flat_map(|instruction| &instruction.writes);
+        let results = convention
+            .results
+            .iter()
+            .take(function.results.iter().map(|width| width.div_ceil(target.machine.word) as usize).sum());
+        self.clobbers
+            .insert((source.unit, id), written.chain(results).fold(0, |set, &reg| set | target.registers.bit(reg)));
+        let items = lay_out(target, &mut self.output, &allocation.function.blocks, code)?;
+        let symbol = self.symbol(source.unit, Symbol::Function(id));
+        self.output.section(symbol, SectionKind::Code, 1, items);
+        Ok(())
+    }
+
+    /// The link, if calls overwrite it, and the preserved registers that the function or its callees change.
+    fn registers_to_save(&self, source: Source, allocation: &Allocation, needs: Needs, preserved: RegSet) -> Vec<Reg> {
+        let units = allocation.function.blocks.iter().flat_map(|block| &block.units).filter(|_| preserved != 0);
+        let clobbered = units.fold(0, |set, unit| set | unit.timeline(self.target).clobbers);
+        let changed = allocation.colours.iter().fold(clobbered, |set, reg| set | 1 << reg.0);
+        let link = self.target.registers.link.iter().copied().filter(|_| needs.makes_calls && !source.is_start());
+        link.chain(members(changed & preserved)).collect()
+    }
+}

@@ -1,0 +1,226 @@
+//! Other ways to write a value, for machines that lack an operator or have a cheaper one.
+//!
+//! These are built with no rewriting, which would only turn them back.
+
+use isakit_ops::{Build, Graph, Node, NodeId, Op, Width, mask};
+
+use super::tiler::Tiler;
+use crate::target::Goal;
+
+/// A comparison that gives the same answer as another or, if `negated`, the opposite one.
+#[derive(Clone, Copy)]
+pub struct Comparison {
+    pub op: Op,
+    pub sides: [NodeId; 2],
+    pub negated: bool,
+}
+
+impl Tiler<'_> {
+    /// Values equal to `node`. If an instruction `matched` it as it is, only those that might be cheaper.
+    pub(super) fn identities(&mut self, node: NodeId, matched: bool) -> Vec<NodeId> {
+        if self.graph.is_static(node) {
+            return self.number_forms(node, matched);
+        }
+        let Node::Op(op, [x, y, _]) = self.graph.node(node) else { return Vec::new() };
+        let (word, right) = (self.target.machine.word, self.graph.as_const(y));
+        let (zero, ones) = (self.graph.word_const(0), self.graph.word_const(u128::MAX));
+        match (op, right) {
+            (Op::ZExt, _) if self.graph.width(x) == 1 => {
+                let spellings = self.comparisons(x, !matched);
+                spellings.into_iter().map(|way| self.comparison_value(way)).collect()
+            }
+            (Op::Add, Some(addend)) => vec![self.raw_const(Op::Sub, x, addend.wrapping_neg())],
+            (Op::And, Some(bits)) if bits > 0 && (bits + 1).is_power_of_two() && bits < mask(word) => {
+                let shifted =
+                    self.target.cost_of(Op::LShr).map(|_| self.shift_up_and_down(x, Op::LShr, bits.count_ones()));
+                shifted.into_iter().chain((!matched).then(|| self.by_complements(Op::Or, x, y))).collect()
+            }
+            (Op::Shl, Some(1)) => vec![self.raw(Op::Add, x, x)],
+            _ if matched => Vec::new(),
+            (Op::SExt, _) => {
+                let (from, Some([whole, ..])) = (self.graph.width(x), self.graph.as_op(x, Op::Trunc)) else {
+                    return Vec::new();
+                };
+                let low = self.graph.binary_const(Op::And, whole, mask(from));
+                vec![self.shift_up_and_down(whole, Op::AShr, from), self.spread_sign(low, from)]
+            }
+            (Op::Sub, _) if x == zero => {
+                let inverted = self.raw(Op::Xor, y, ones);
+                vec![self.raw_const(Op::Add, inverted, 1)]
+            }
+            (Op::Sub, _) => {
+                let negated = self.raw(Op::Sub, zero, y);
+                vec![self.raw(Op::Add, x, negated)]
+            }
+            (Op::Xor, _) if y == ones => vec![self.raw(Op::Sub, ones, x)],
+            (Op::Xor, _) => {
+                let (either, both) = (self.raw(Op::Or, x, y), self.raw(Op::And, x, y));
+                let not_both = self.raw(Op::Xor, both, ones);
+                vec![self.raw(Op::Sub, either, both), self.raw(Op::And, either, not_both)]
+            }
+            (Op::Or, _) => {
+                let (one_only, both) = (self.raw(Op::Xor, x, y), self.raw(Op::And, x, y));
+                vec![self.by_complements(Op::And, x, y), self.raw(Op::Xor, one_only, both)]
+            }
+            (Op::And, _) => vec![self.by_complements(Op::Or, x, y)],
+            (Op::Shl | Op::LShr | Op::AShr, Some(amount)) => {
+                let mut forms = vec![(0..amount).fold(x, |value, _| self.raw_const(op, value, 1))];
+                if op == Op::AShr {
+                    let shifted = self.raw(Op::LShr, x, y);
+                    forms.push(self.spread_sign(shifted, word - amount as Width));
+                }
+                // The last doubling is spelt out too, for machines whose only left shift is a sum.
+                if let (Op::Shl, Some([half, ..])) = (op, self.graph.as_op(forms[0], op)) {
+                    forms.push(self.raw(Op::Add, half, half));
+                }
+                forms
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    /// Ways to make a number that no immediate holds.
+    fn number_forms(&mut self, node: NodeId, matched: bool) -> Vec<NodeId> {
+        if matched && self.graph.as_const(node).is_some() {
+            return Vec::new();
+        }
+        let zero = self.graph.word_const(0);
+        let mut forms = Vec::new();
+        if self.target.registers.zero.is_some() {
+            forms.extend([Op::Add, Op::Or].map(|op| self.raw(op, zero, node)));
+        }
+        forms.extend([Op::Add, Op::Or].into_iter().flat_map(|op| self.in_two_parts(op, node)));
+        // Building a number from the top down is long, and only for machines that cannot load an upper part.
+        if let Some(bits) = self.graph.as_const(node).filter(|&bits| bits != 0 && bits % 2 == 0) {
+            let shifted = self.graph.binary_const(Op::AShr, node, bits.trailing_zeros().into());
+            forms.push(self.raw_const(Op::Shl, shifted, bits.trailing_zeros().into()));
+        }
+        forms
+    }
+
+    /// `node` as an upper part, joined by `op` to a lower one that fits the immediate of an instruction for `op`.
+    fn in_two_parts(&mut self, op: Op, node: NodeId) -> Option<NodeId> {
+        let (patterns, word) = (&self.target.patterns, self.target.machine.word);
+        let immediates = self.target.rules(Goal::Value(op)).iter().filter_map(|rule| {
+            let operand = *patterns.children(rule.patterns[0]).last()?;
+            let Node::Op(extension @ (Op::SExt | Op::ZExt), [field, ..]) = patterns.node(operand) else { return None };
+            patterns.is_static(operand).then(|| (patterns.width(field), extension))
+        });
+        let (bits, extension) = immediates.max().filter(|&(_, extension)| op == Op::Add || extension == Op::ZExt)?;
+        let half = if extension == Op::SExt { 1 << (bits - 1) } else { 0 };
+        let rounded = self.graph.binary_const(Op::Add, node, half);
+        let high = self.graph.binary_const(Op::And, rounded, !mask(bits));
+        let low = self.graph.resize(node, bits, false);
+        let low = self.graph.resize(low, word, extension == Op::SExt);
+        let is_zero = |part| self.graph.as_const(part) == Some(0);
+        (!is_zero(high) && !is_zero(low)).then(|| self.raw(op, high, low))
+    }
+
+    /// Addresses equal to this one that may suit an addressing mode better.
+    pub(super) fn address_forms(&mut self, address: NodeId) -> Vec<NodeId> {
+        let mut forms = Vec::new();
+        if self.graph.width(address) != self.target.machine.word {
+            return forms;
+        }
+        if self.graph.is_static(address) {
+            let zero = self.target.registers.zero.map(|_| self.graph.word_const(0));
+            forms.extend(zero.map(|zero| self.raw(Op::Add, zero, address)));
+            forms.extend(self.in_two_parts(Op::Add, address));
+        }
+        // An index added to a symbol and an offset may be better added to the two together.
+        if let Some([sum, offset, _]) = self.graph.as_op(address, Op::Add).filter(|args| self.graph.is_static(args[1]))
+            && let Some([x, y, _]) = self.graph.as_op(sum, Op::Add)
+            && let Some((base, index)) = [(x, y), (y, x)].into_iter().find(|pair| self.graph.is_static(pair.0))
+        {
+            let base = self.graph.binary(Op::Add, base, offset);
+            forms.push(self.raw(Op::Add, index, base));
+        }
+        forms
+    }
+
+    /// Spellings of a comparison. The `desperate` ones need arithmetic on the operands first.
+    pub(super) fn comparisons(&mut self, condition: NodeId, desperate: bool) -> Vec<Comparison> {
+        let Node::Op(op, [x, y, _]) = self.graph.node(condition) else { return Vec::new() };
+        let mut ways = vec![Comparison { op, sides: [x, y], negated: false }];
+        if desperate && op.is_commutative() {
+            let (zero, one) = (self.graph.word_const(0), self.graph.word_const(1));
+            let mut differences = vec![if y == zero { x } else { self.raw(Op::Xor, x, y) }];
+            differences.extend((y != zero).then(|| self.raw(Op::Sub, x, y)));
+            for difference in differences {
+                ways.push(Comparison { op, sides: [difference, zero], negated: false });
+                ways.push(Comparison { op: Op::ULt, sides: [difference, one], negated: op == Op::Ne });
+                ways.push(Comparison { op: Op::ULt, sides: [zero, difference], negated: op == Op::Eq });
+            }
+        } else if desperate {
+            let sign = 1 << (self.target.machine.word - 1);
+            let sides = [x, y].map(|side| self.graph.binary_const(Op::Xor, side, sign));
+            let op = [(Op::SLt, Op::ULt), (Op::SLe, Op::ULe), (Op::ULt, Op::SLt), (Op::ULe, Op::SLe)]
+                .into_iter()
+                .find(|pair| pair.0 == op);
+            ways.extend(op.map(|(_, op)| Comparison { op, sides, negated: false }));
+        }
+        for way in ways.clone() {
+            ways.extend(self.with_moved_bound(way));
+        }
+        let opposites = ways.iter().filter_map(|way| {
+            Some(Comparison {
+                op: way.op.negated_swapped()?,
+                sides: [way.sides[1], way.sides[0]],
+                negated: !way.negated,
+            })
+        });
+        let opposites: Vec<_> = opposites.collect();
+        [ways, opposites].concat()
+    }
+
+    /// `x < c` as `x <= c - 1`, or `c < y` as `c + 1 <= y`.
+    fn with_moved_bound(&mut self, way: Comparison) -> Option<Comparison> {
+        let word = self.target.machine.word;
+        let (op, min) = match way.op {
+            Op::ULt => (Op::ULe, 0),
+            Op::SLt => (Op::SLe, 1 << (word - 1)),
+            _ => return None,
+        };
+        let sides = match way.sides.map(|side| self.graph.as_const(side)) {
+            [_, Some(bound)] if bound != min => [way.sides[0], self.graph.word_const(bound.wrapping_sub(1))],
+            [Some(bound), _] if bound != min ^ mask(word) => [self.graph.word_const(bound + 1), way.sides[1]],
+            _ => return None,
+        };
+        Some(Comparison { op, sides, ..way })
+    }
+
+    fn comparison_value(&mut self, way: Comparison) -> NodeId {
+        let condition = self.graph.build_raw(way.op, 1, &way.sides);
+        let value = self.graph.build_raw(Op::ZExt, self.target.machine.word, &[condition]);
+        if way.negated { self.raw_const(Op::Xor, value, 1) } else { value }
+    }
+
+    /// Extends the low `bits` of `x` by shifting them to the top and back.
+    fn shift_up_and_down(&mut self, x: NodeId, down: Op, bits: Width) -> NodeId {
+        let spare = u128::from(self.target.machine.word - bits);
+        let raised = self.raw_const(Op::Shl, x, spare);
+        self.raw_const(down, raised, spare)
+    }
+
+    /// Sign-extends a value that is zero above `bits`.
+    fn spread_sign(&mut self, x: NodeId, bits: Width) -> NodeId {
+        let flipped = self.raw_const(Op::Xor, x, 1 << (bits - 1));
+        self.raw_const(Op::Add, flipped, (1u128 << (bits - 1)).wrapping_neg())
+    }
+
+    /// De Morgan's law: `~(~x op ~y)`.
+    fn by_complements(&mut self, op: Op, x: NodeId, y: NodeId) -> NodeId {
+        let (x, y) = (self.graph.not(x), self.graph.not(y));
+        let joined = self.raw(op, x, y);
+        self.raw_const(Op::Xor, joined, u128::MAX)
+    }
+
+    fn raw(&mut self, op: Op, x: NodeId, y: NodeId) -> NodeId {
+        self.graph.build_raw(op, self.target.machine.word, &[x, y])
+    }
+
+    fn raw_const(&mut self, op: Op, x: NodeId, bits: u128) -> NodeId {
+        let y = self.graph.word_const(bits);
+        self.raw(op, x, y)
+    }
+}

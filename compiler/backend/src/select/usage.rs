@@ -1,0 +1,72 @@
+//! Where each node of a body stands and how it is used, which decides what may be folded into one instruction.
+
+use isakit_ops::{Node, NodeId, Op};
+
+use crate::graph::{Atom, WordGraph};
+use crate::lower::{Body, Kind};
+use crate::mir::Loc;
+
+/// A stretch of one block in which memory does not change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Position {
+    pub block: usize,
+    pub epoch: u32,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Usage {
+    /// Nodes that selection invents have none.
+    pub home: Option<Position>,
+    pub uses: u32,
+    /// Uses other than as a part of an address.
+    pub value_uses: u32,
+}
+
+/// Each statement's position, block by block.
+pub fn positions(body: &Body) -> Vec<Vec<Position>> {
+    let of_block = |(block, data): (usize, &crate::lower::Block)| {
+        let epochs = data.statements.iter().scan(0, |epoch, statement| {
+            let here = *epoch;
+            *epoch += u32::from(statement.kind.is_barrier());
+            Some(Position { block, epoch: here })
+        });
+        epochs.collect()
+    };
+    body.blocks.iter().enumerate().map(of_block).collect()
+}
+
+pub fn analyse(body: &Body, positions: &[Vec<Position>]) -> Vec<Usage> {
+    let mut usage = vec![Usage::default(); body.graph.len()];
+    let note = |usage: &mut [Usage], node: NodeId, as_address: bool| {
+        usage[node.index()].uses += 1;
+        usage[node.index()].value_uses += u32::from(!as_address);
+    };
+    for (block, positions) in body.blocks.iter().zip(positions) {
+        for (statement, &position) in block.statements.iter().zip(positions) {
+            statement.nodes.clone().for_each(|node| usage[node as usize].home = Some(position));
+            for (index, &arg) in statement.args.iter().enumerate() {
+                note(&mut usage, arg, index == 0 && matches!(statement.kind, Kind::Store(..)));
+            }
+        }
+        block.exit.args().iter().for_each(|&arg| note(&mut usage, arg, false));
+    }
+    for node in (0..usage.len() as u32).rev().map(NodeId) {
+        let own = usage[node.index()];
+        let as_address = match body.graph.node(node) {
+            Node::Op(Op::Add, _) => own.value_uses == 0,
+            other => matches!(other, Node::Leaf(_)),
+        };
+        if own.uses > 0 {
+            body.graph.children(node).into_iter().for_each(|child| note(&mut usage, child, as_address));
+        }
+    }
+    usage
+}
+
+/// Whether a node has the same value throughout the function: a static one, or an address in the frame.
+pub fn is_invariant(graph: &WordGraph, node: NodeId) -> bool {
+    let in_frame = |[base, offset, _]: [NodeId; 3]| {
+        graph.is_static(offset) && matches!(graph.as_atom(base), Some(Atom::Held(Loc::Physical(_))))
+    };
+    graph.is_static(node) || graph.as_op(node, Op::Add).is_some_and(in_frame)
+}

@@ -1,0 +1,116 @@
+//! Jumps, calls and returns, and the conventions that calls follow.
+
+use isakit_ops::{Graph, NodeId, mask, to_signed};
+use isakit_spec::RegisterId;
+
+use super::registers::{Reg, RegSet};
+use super::{Site, Target, TemplateId};
+use crate::graph::Atom;
+
+#[derive(Debug, Default)]
+pub struct Control {
+    /// Cheapest first; layout takes the first that reaches.
+    pub jumps: Vec<TemplateId>,
+    pub calls: Vec<TemplateId>,
+    pub ret: Option<TemplateId>,
+    /// The address units that a call pushes.
+    pub pushed: u64,
+}
+
+/// Words beyond these registers pass through the stack.
+#[derive(Clone, Debug)]
+pub struct Convention {
+    pub arguments: Vec<Reg>,
+    pub results: Vec<Reg>,
+    pub preserved: RegSet,
+}
+
+/// Stand-ins for addresses when semantics are tried out, aligned for any machine.
+const SAMPLE_ADDRESS: u128 = 0x5A5A_5A40;
+const SAMPLE_STACK: u128 = 0x60;
+
+/// Without a stated convention, outside code gets this many words in registers, which any register count can pass.
+const DEFAULT_OUTSIDE_REGISTERS: usize = 2;
+
+impl Target {
+    /// Between functions that are compiled together. One register stays free for the prologue and epilogue.
+    pub fn inside_convention(&self, registers: usize) -> Convention {
+        let order: Vec<Reg> = (0..registers.saturating_sub(1) as u32).map(Reg).collect();
+        Convention { arguments: order.clone(), results: order, preserved: 0 }
+    }
+
+    pub fn outside_convention(&self) -> Convention {
+        let abi = &self.machine.abi;
+        let regs = |ids: &[RegisterId]| -> Vec<Reg> { ids.iter().flat_map(|&id| self.registers.regs(id)).collect() };
+        let default = self.inside_convention(DEFAULT_OUTSIDE_REGISTERS + 1);
+        Convention {
+            arguments: if abi.arguments.is_empty() { default.arguments } else { regs(&abi.arguments) },
+            results: if abi.results.is_empty() { default.results } else { regs(&abi.results) },
+            preserved: regs(&abi.preserved).into_iter().fold(0, |set, reg| set | self.registers.bit(reg)),
+        }
+    }
+
+    pub(super) fn derive_control(&mut self) {
+        let mut control = Control::default();
+        let mut returns = Vec::new();
+        for (id, template) in self.templates.iter().enumerate() {
+            let summary = &template.summary;
+            let Some(jump) = summary.jump else { continue };
+            let own_state = |site: Site| matches!(site, Site::Fixed(reg) if !self.registers.is_general(reg));
+            let sites = template.reads.iter().copied().chain(summary.writes.iter().map(|write| write.0));
+            let always = self.patterns.evaluate(jump.condition, &|_| None) == Some(1);
+            if !always || !summary.calls.is_empty() || summary.may_fault || !sites.into_iter().all(own_state) {
+                continue;
+            }
+            let Some(growth) = self.stack_growth(id) else { continue };
+            if template.target_operand(&self.patterns).is_none() {
+                if !self.has_free_number(id) && summary.stores.is_empty() && self.is_return_address(jump.target) {
+                    returns.push((id, growth));
+                }
+            } else if self.saves_return_address(id) {
+                if control.calls.is_empty() && growth >= 0 {
+                    control.pushed = growth as u64;
+                }
+                control.calls.extend((growth == control.pushed.into()).then_some(id));
+            } else if summary.stores.is_empty() && summary.writes.iter().all(|write| self.is_flag(write.0)) {
+                control.jumps.push(id);
+            }
+        }
+        control.ret = returns.into_iter().find(|&(_, growth)| -growth == control.pushed.into()).map(|found| found.0);
+        self.control = control;
+    }
+
+    /// How far the template moves the stack pointer down.
+    fn stack_growth(&self, id: TemplateId) -> Option<i128> {
+        let Some(value) = self.templates[id].summary.written(Site::Fixed(self.registers.stack_pointer[0])) else {
+            return Some(0);
+        };
+        let after = self.evaluate_with(value, &self.registers.stack_pointer, SAMPLE_STACK)?;
+        Some(to_signed(SAMPLE_STACK.wrapping_sub(after), self.patterns.width(value)))
+    }
+
+    fn saves_return_address(&self, id: TemplateId) -> bool {
+        let summary = &self.templates[id].summary;
+        let from_next = |value: NodeId| self.patterns.atoms(value).contains(&Atom::Next);
+        match &self.registers.link[..] {
+            [] => summary.stores.iter().any(|store| from_next(store.value)),
+            link => link.iter().all(|&reg| summary.written(Site::Fixed(reg)).is_some_and(from_next)),
+        }
+    }
+
+    fn is_return_address(&self, target: NodeId) -> bool {
+        let address = SAMPLE_ADDRESS & mask(self.patterns.width(target));
+        match &self.registers.link[..] {
+            [] => self.patterns.atoms(target).iter().any(|atom| matches!(atom, Atom::Load { .. })),
+            link => self.evaluate_with(target, link, address) == Some(address),
+        }
+    }
+
+    /// The value of `root` when the register made of `words` holds `value`.
+    fn evaluate_with(&self, root: NodeId, words: &[Reg], value: u128) -> Option<u128> {
+        self.patterns.evaluate(root, &|node| {
+            let Atom::Input(Site::Fixed(reg)) = self.patterns.as_atom(node)? else { return None };
+            words.iter().position(|&word| word == reg).map(|index| value >> (index as u32 * self.machine.word))
+        })
+    }
+}

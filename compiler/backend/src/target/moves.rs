@@ -1,0 +1,86 @@
+//! The cheapest way to copy any register to any other, through scratch registers where it must.
+
+use rustc_hash::FxHashMap;
+
+use super::registers::Reg;
+use super::{Site, Target, TemplateId};
+use crate::graph::Atom;
+
+/// One instruction of a copy.
+#[derive(Clone, Copy, Debug)]
+pub struct Hop {
+    pub template: TemplateId,
+    pub from: Site,
+    pub to: Site,
+    /// The scratch register that it fills, unless it is the last hop.
+    pub through: Option<Reg>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Route {
+    pub hops: Vec<Hop>,
+    pub cost: u32,
+}
+
+/// Keyed by source and destination. All general registers are alike, and stand as the first.
+pub type Routes = FxHashMap<(Reg, Reg), Route>;
+
+impl Target {
+    pub fn route(&self, from: Reg, to: Reg) -> Option<&Route> {
+        let class = |reg: Reg| if self.registers.is_general(reg) { Reg(0) } else { reg };
+        self.routes.get(&(class(from), class(to)))
+    }
+
+    /// Whether the template can name `reg` at `site` with no copy.
+    pub fn reaches(&self, template: TemplateId, site: Site, reg: Reg) -> bool {
+        match site {
+            Site::Fixed(fixed) => fixed == reg,
+            Site::Operand(operand) => {
+                self.templates[template].operand_for(&self.machine, &self.registers, operand, reg).is_some()
+            }
+        }
+    }
+
+    pub(super) fn derive_routes(&mut self) {
+        let registers = &self.registers;
+        let special = (registers.general..registers.len()).map(|index| Reg(index as u32));
+        let classes: Vec<Reg> =
+            std::iter::once(Reg(0)).chain(special.filter(|&reg| registers.bits(reg) == self.machine.word)).collect();
+        let mut routes = Routes::default();
+        for (template, from, to) in (0..self.templates.len()).filter_map(|id| self.as_move(id)) {
+            let target = &*self;
+            let ends = |site| classes.iter().copied().filter(move |&reg| target.reaches(template, site, reg));
+            for pair in ends(from).flat_map(|source| ends(to).map(move |destination| (source, destination))) {
+                let hop = Hop { template, from, to, through: None };
+                routes.entry(pair).or_insert(Route { hops: vec![hop], cost: self.templates[template].cost });
+            }
+        }
+        // Floyd and Warshall.
+        for &middle in classes.iter().filter(|&&reg| registers.is_scratch(reg)) {
+            for (&from, &to) in classes.iter().flat_map(|from| classes.iter().map(move |to| (from, to))) {
+                let (Some(first), Some(second)) = (routes.get(&(from, middle)), routes.get(&(middle, to))) else {
+                    continue;
+                };
+                let cost = first.cost + second.cost;
+                if routes.get(&(from, to)).is_none_or(|known| cost < known.cost) {
+                    let mut hops = [&first.hops[..], &second.hops[..]].concat();
+                    hops[first.hops.len() - 1].through = Some(middle);
+                    routes.insert((from, to), Route { hops, cost });
+                }
+            }
+        }
+        self.routes = routes;
+    }
+
+    /// The source and destination of a template that copies a word and changes nothing else but flags.
+    fn as_move(&self, id: TemplateId) -> Option<(TemplateId, Site, Site)> {
+        let template = &self.templates[id];
+        let summary = &template.summary;
+        let mut words = summary.writes.iter().filter(|write| !self.is_flag(write.0));
+        let (&(to, value), None) = (words.next()?, words.next()) else { return None };
+        let Atom::Input(from) = self.patterns.as_atom(value)? else { return None };
+        let any_general = |site| !matches!(site, Site::Fixed(reg) if self.registers.is_general(reg));
+        let plain = summary.is_pure() && summary.loads == 0 && !summary.may_fault && !self.has_free_number(id);
+        (plain && from != to && any_general(from) && any_general(to)).then_some((id, from, to))
+    }
+}

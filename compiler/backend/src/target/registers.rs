@@ -1,0 +1,173 @@
+//! Storage units. Every register, pair, flag and lent memory cell is made of units of at most one word.
+
+use isakit_ops::Width;
+use isakit_spec::{Endian, Machine, MemoryId, Part, RegisterFileId, RegisterId, Storage};
+
+/// A storage unit. The general registers come first, in allocation order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Reg(pub u32);
+
+impl Reg {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// A set of general registers.
+pub type RegSet = u128;
+
+pub fn members(mut set: RegSet) -> impl Iterator<Item = Reg> {
+    std::iter::from_fn(move || {
+        let next = (set != 0).then(|| Reg(set.trailing_zeros()));
+        set &= set.wrapping_sub(1);
+        next
+    })
+}
+
+/// Some bits of one storage unit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Piece {
+    pub reg: Reg,
+    pub low: Width,
+    pub bits: Width,
+}
+
+#[derive(Debug)]
+pub struct Registers {
+    units: Vec<Part>,
+    /// For each register of the machine, least significant first.
+    pieces: Vec<Vec<Piece>>,
+    /// For each file and unit, the number that names that unit in an operand.
+    numbers: Vec<Vec<Option<u32>>>,
+    scratch: Vec<bool>,
+    pub names: Vec<String>,
+    pub general: usize,
+    pub zero: Option<Reg>,
+    pub stack_pointer: Vec<Reg>,
+    pub link: Vec<Reg>,
+}
+
+impl Registers {
+    pub fn new(machine: &Machine) -> Registers {
+        let mut units = Vec::new();
+        let order = machine.abi.allocate.iter().filter(|&&id| machine.registers[id].bits == machine.word);
+        order.take(RegSet::BITS as usize).for_each(|&id| drop(split(machine, id, &mut units)));
+        let general = units.len().min(RegSet::BITS as usize);
+        let pieces: Vec<_> = machine.registers.keys().map(|id| split(machine, id, &mut units)).collect();
+        let mut registers = Registers {
+            names: (0..units.len()).map(|index| format!("unit{index}")).collect(),
+            numbers: vec![vec![None; units.len()]; machine.files.len()],
+            scratch: (0..units.len()).map(|index| index >= general).collect(),
+            units,
+            pieces,
+            general,
+            zero: None,
+            stack_pointer: Vec::new(),
+            link: Vec::new(),
+        };
+        for (id, register) in machine.registers.iter().rev() {
+            let Some(reg) = registers.whole(id) else { continue };
+            registers.names[reg.index()] = register.name().to_owned();
+            registers.numbers[register.file.as_u32() as usize][reg.index()] = Some(register.index);
+            if register.storage == Storage::Zero && register.bits == machine.word {
+                registers.zero = Some(reg);
+            }
+        }
+        let regs_of = |id: Option<RegisterId>| id.map_or(Vec::new(), |id| registers.regs(id));
+        let (stack_pointer, link) = (regs_of(machine.abi.stack_pointer), regs_of(machine.abi.link));
+        let general_files = machine.files.keys().filter(|&file| registers.is_general_file(file));
+        let reserved = general_files.flat_map(|file| &machine.files[file].registers).flat_map(|&id| registers.regs(id));
+        let kept: Vec<Reg> = reserved.chain(stack_pointer.clone()).chain(link.clone()).chain(registers.zero).collect();
+        kept.into_iter().for_each(|reg| registers.scratch[reg.index()] = false);
+        Registers { stack_pointer, link, ..registers }
+    }
+
+    pub fn len(&self) -> usize {
+        self.units.len()
+    }
+
+    pub fn pieces(&self, id: RegisterId) -> &[Piece] {
+        &self.pieces[id.as_u32() as usize]
+    }
+
+    pub fn regs(&self, id: RegisterId) -> Vec<Reg> {
+        self.pieces(id).iter().map(|piece| piece.reg).collect()
+    }
+
+    /// The unit that is exactly this register.
+    pub fn whole(&self, id: RegisterId) -> Option<Reg> {
+        match *self.pieces(id) {
+            [Piece { reg, bits, .. }] if bits == self.bits(reg) => Some(reg),
+            _ => None,
+        }
+    }
+
+    pub fn bits(&self, reg: Reg) -> Width {
+        let (Part::Bits { bits, .. } | Part::Memory { bits, .. }) = self.units[reg.index()];
+        bits
+    }
+
+    pub fn is_general(&self, reg: Reg) -> bool {
+        reg.index() < self.general
+    }
+
+    /// Whether values may pass through it within one unit of code, as with flags or an accumulator.
+    pub fn is_scratch(&self, reg: Reg) -> bool {
+        self.scratch[reg.index()]
+    }
+
+    /// The set holding just this register, or the empty one if it is not general.
+    pub fn bit(&self, reg: Reg) -> RegSet {
+        if self.is_general(reg) { 1 << reg.0 } else { 0 }
+    }
+
+    pub fn number_in(&self, file: RegisterFileId, reg: Reg) -> Option<u32> {
+        self.numbers[file.as_u32() as usize][reg.index()]
+    }
+
+    pub fn is_general_file(&self, file: RegisterFileId) -> bool {
+        self.general > 0 && self.numbers[file.as_u32() as usize][..self.general].iter().all(Option::is_some)
+    }
+
+    /// Where a unit that is kept in memory lies.
+    pub fn cell(&self, reg: Reg) -> Option<(MemoryId, u64)> {
+        match *self.units.get(reg.index())? {
+            Part::Memory { memory, address, .. } => Some((memory, address)),
+            Part::Bits { .. } => None,
+        }
+    }
+}
+
+/// Cuts a register at word boundaries, adding the units that are new.
+fn split(machine: &Machine, id: RegisterId, units: &mut Vec<Part>) -> Vec<Piece> {
+    let word = machine.word;
+    let mut pieces = Vec::new();
+    for part in machine.parts(id) {
+        let (start, total) = match part {
+            Part::Bits { low, bits, .. } => (low, bits),
+            Part::Memory { bits, .. } => (0, bits),
+        };
+        let mut at = start;
+        while at < start + total {
+            let (base, low) = (at - at % word, at % word);
+            let bits = (word - low).min(start + total - at);
+            let unit = match part {
+                Part::Bits { register, .. } => {
+                    Part::Bits { register, low: base, bits: word.min(machine.registers[register].bits - base) }
+                }
+                Part::Memory { memory, address, .. } => {
+                    let space = &machine.memories[memory];
+                    let before = if space.endian == Endian::Big { total - base - bits } else { base };
+                    Part::Memory { memory, address: address + u64::from(before / space.unit), bits }
+                }
+            };
+            let index = units.iter().position(|&known| known == unit).unwrap_or_else(|| {
+                units.push(unit);
+                units.len() - 1
+            });
+            pieces.push(Piece { reg: Reg(index as u32), low, bits });
+            at += bits;
+        }
+    }
+    pieces
+}

@@ -1,0 +1,83 @@
+//! The runtime library: routines in Tin, compiled for the target when a program first needs each.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use isakit_backend::{Library, Routine, Unit};
+use isakit_ir::{DataModel, FunctionId, Linkage};
+use isakit_ops::{Width, mask};
+use isakit_optimiser::{Level, Options, optimise, to_ssa};
+use isakit_source::{Diagnostic, Sources};
+use isakit_spec::Platform;
+
+const INTEGER: (&str, &str) = ("<runtime>/integer.tin", include_str!("../runtime/integer.tin"));
+const SYSTEM: (&str, &str) = ("<runtime>/system.tin", include_str!("../runtime/system.tin"));
+const LINUX: (&str, &str) = ("<runtime>/linux.tin", include_str!("../runtime/linux.tin"));
+
+type Compiled = Result<(Arc<Unit>, FunctionId), Diagnostic>;
+
+/// Always optimised, as a prebuilt library would be, and shared by all register counts.
+pub struct Runtime {
+    model: DataModel,
+    platform: Option<Platform>,
+    routines: Mutex<HashMap<Routine, Arc<OnceLock<Compiled>>>>,
+}
+
+impl Library for Runtime {
+    fn routine(&self, routine: Routine) -> Compiled {
+        let cell =
+            self.routines.lock().expect("the lock is held only for a look-up").entry(routine).or_default().clone();
+        cell.get_or_init(|| self.compile(routine)).clone()
+    }
+}
+
+impl Runtime {
+    pub fn new(model: DataModel, platform: Option<Platform>) -> Runtime {
+        Runtime { model, platform, routines: Mutex::default() }
+    }
+
+    fn compile(&self, routine: Routine) -> Compiled {
+        let integer = |name: String, width: Width| {
+            let digits = mask(width).to_string().len();
+            (
+                INTEGER,
+                format!("type Bits = u{width}; type Signed = i{width}; const DIGITS = {digits};"),
+                name,
+                width.to_string(),
+            )
+        };
+        let system =
+            |name: &str| (SYSTEM, format!("type Unit = u{};", self.model.unit), name.to_owned(), String::new());
+        let linux = |name: &str| {
+            let calls = self.platform.map(Platform::system_calls);
+            let numbers = calls.map(|calls| {
+                format!("const READ = {}; const WRITE = {}; const EXIT = {};", calls.read, calls.write, calls.exit)
+            });
+            (LINUX, numbers.unwrap_or_default(), name.to_owned(), String::new())
+        };
+        let ((path, text), definitions, name, suffix) = match routine {
+            Routine::Operator(op, width) => integer(op.name(), width),
+            Routine::Print { signed: true, width } => integer("print_signed".to_owned(), width),
+            Routine::Print { signed: false, width } => integer("print_unsigned".to_owned(), width),
+            Routine::Initialise => system("initialise"),
+            Routine::GetChar => system("get_character"),
+            Routine::SystemPutChar => linux("put_character"),
+            Routine::SystemGetChar => linux("get_character"),
+            Routine::SystemExit => linux("leave"),
+        };
+        let mut sources = Sources::default();
+        // On the first line, so that line numbers stay those of the file.
+        let file = sources.add(path, &format!("{definitions} {text}"));
+        let unusable = |cause: &str| {
+            Diagnostic::new(format!("the runtime's `{name}` cannot be compiled for this machine: {cause}"))
+        };
+        let program = isakit_tin::compile(&sources, file, self.model).map_err(|errors| unusable(&errors[0].message))?;
+        let mut module = isakit_hir::lower(&program, true);
+        let id = module.function_named(&name).ok_or_else(|| unusable("it is missing"))?;
+        module.functions[id].linkage = Linkage::Export;
+        module.functions[id].name = format!("__{name}{suffix}");
+        to_ssa(&mut module, true);
+        optimise(&mut module, &Options { level: Level::O2, disabled: Vec::new() });
+        Ok((Arc::new(Unit { module, sources }), id))
+    }
+}
