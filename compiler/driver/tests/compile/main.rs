@@ -1,0 +1,5 @@
+//! The whole compiler, checked by running what it makes.
+
+mod programs;
+mod random;
+mod support;

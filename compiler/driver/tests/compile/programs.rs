@@ -1,0 +1,92 @@
+//! Every program in `programs/` prints what it should, wherever and however it is compiled.
+
+use isakit_compiler::Level;
+use isakit_simulator::Engine;
+use rayon::prelude::*;
+
+use crate::support::{MACHINES, Toolchain};
+
+pub struct Example {
+    pub name: String,
+    pub text: String,
+    expected: String,
+}
+
+pub fn examples() -> Vec<Example> {
+    let folder = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../programs")).unwrap();
+    let mut paths: Vec<_> = folder
+        .map(|entry| entry.unwrap().path())
+        .filter(|path| path.extension().is_some_and(|end| end == "tin"))
+        .collect();
+    paths.sort();
+    assert!(paths.len() >= 10);
+    let read = |path: &std::path::Path| std::fs::read_to_string(path).unwrap();
+    let example = |path: std::path::PathBuf| Example {
+        name: path.file_stem().unwrap().to_string_lossy().into_owned(),
+        text: read(&path),
+        expected: read(&path.with_extension("expected")),
+    };
+    paths.into_iter().map(example).collect()
+}
+
+impl Example {
+    /// The instructions that it takes, once both engines have given the right output and the same counts.
+    pub fn instructions(&self, tools: &Toolchain, level: Level, registers: Option<usize>) -> Result<u64, String> {
+        let measure = || {
+            let executable = tools.build(&tools.analyse(&self.text, level), registers)?;
+            let mut counts = Vec::new();
+            for engine in [Engine::Reference, Engine::Jit] {
+                let run = tools.run(&executable, engine, b"")?;
+                if run.output != self.expected {
+                    return Err(format!("{engine:?} printed {:?}", run.output));
+                }
+                let outcome = run.outcome;
+                counts.push([
+                    outcome.instructions,
+                    outcome.cycles,
+                    outcome.stack_bytes,
+                    outcome.spill_loads,
+                    outcome.spill_stores,
+                ]);
+            }
+            if counts[0] == counts[1] { Ok(counts[0][0]) } else { Err(format!("the engines counted {counts:?}")) }
+        };
+        measure().map_err(|cause| {
+            format!("{} on {} at {level:?} with {registers:?} registers: {cause}", self.name, tools.machine.name)
+        })
+    }
+}
+
+#[test]
+fn every_program_is_right_on_every_machine_level_and_register_count() {
+    let (examples, toolchains) = (examples(), MACHINES.map(Toolchain::named));
+    let mut points = Vec::new();
+    for tools in &toolchains {
+        let range = tools.compiler.register_range();
+        let counts: Vec<_> =
+            if tools.machine.name == "acc8" { vec![None] } else { (3..=*range.end()).map(Some).collect() };
+        for example in &examples {
+            points.extend(
+                [Level::O0, Level::O2]
+                    .into_iter()
+                    .flat_map(|level| counts.iter().map(move |&count| (tools, example, level, count))),
+            );
+            points.extend([Level::O1, Level::Os].map(|level| (tools, example, level, None)));
+        }
+    }
+    let failures: Vec<String> = points
+        .into_par_iter()
+        .filter_map(|(tools, example, level, count)| example.instructions(tools, level, count).err())
+        .collect();
+    assert!(failures.is_empty(), "{} points failed:\n{}", failures.len(), failures.join("\n"));
+}
+
+#[test]
+fn firstnfibs_takes_at_most_half_of_substratums_counts() {
+    let tools = Toolchain::named("cisc16");
+    let firstnfibs = examples().into_iter().find(|example| example.name == "firstnfibs").unwrap();
+    for (registers, published) in [(3, 1099), (4, 1056), (5, 940), (6, 883)] {
+        let instructions = firstnfibs.instructions(&tools, Level::O2, Some(registers)).unwrap();
+        assert!(2 * instructions <= published, "{instructions} instructions with {registers} registers");
+    }
+}

@@ -1,0 +1,64 @@
+//! Seeded random programs do on every machine what the IR evaluator says. `ISAKIT_SEEDS=FROM..TO` runs others.
+
+use isakit_compiler::Level;
+use isakit_simulator::{Engine, Stop};
+use rayon::prelude::*;
+
+use crate::support::{MACHINES, Toolchain};
+
+fn seeds(default: u64) -> std::ops::Range<u64> {
+    let Ok(range) = std::env::var("ISAKIT_SEEDS") else { return 0..default };
+    let (from, to) = range.split_once("..").expect("ISAKIT_SEEDS is FROM..TO");
+    from.parse().unwrap()..to.parse().unwrap()
+}
+
+/// `Ok(false)` if the program is too large for the machine's memory.
+fn agrees(tools: &Toolchain, seed: u64, level: Level, registers: usize) -> Result<bool, String> {
+    let text = isakit_tin::random::program(seed);
+    let plain = tools.analyse(&text, Level::O0);
+    let start = plain.ir().function_named(isakit_spec::image::ENTRY).unwrap();
+    let expected = isakit_ir::evaluate(plain.ir(), start, &[], b"", 100_000_000).unwrap();
+    let executable = match tools.build(&tools.analyse(&text, level), Some(registers)) {
+        Err(cause) if cause.contains("does not fit") && tools.machine.word < 32 => return Ok(false),
+        built => built?,
+    };
+    let run = tools.run(&executable, if seed.is_multiple_of(2) { Engine::Jit } else { Engine::Reference }, b"")?;
+    let expected_output = String::from_utf8_lossy(&expected.output);
+    match run.output.lines().zip(expected_output.lines()).position(|(actual, expected)| actual != expected) {
+        None if run.output == expected_output
+            && matches!(run.outcome.stop, Stop::Exit(status) if status == expected.status) =>
+        {
+            Ok(true)
+        }
+        line => Err(format!("the results differ, from line {line:?}")),
+    }
+}
+
+pub fn check_random_programs(tools: &Toolchain, count: u64) {
+    let (fewest, most) = tools.compiler.register_range().into_inner();
+    let points = seeds(count).into_par_iter().flat_map_iter(|seed| {
+        let few = (fewest + seed as usize % 4).min(most);
+        [
+            (seed, Level::O0, few),
+            (seed, Level::O2, few),
+            (seed, if seed % 3 == 0 { Level::O0 } else { Level::O2 }, most),
+        ]
+    });
+    let results = points.map(|(seed, level, registers)| {
+        agrees(tools, seed, level, registers)
+            .map_err(|cause| format!("seed {seed} at {level:?} with {registers} registers: {cause}"))
+    });
+    let results: Vec<_> = results.collect();
+    let failures: Vec<&str> = results.iter().filter_map(|result| result.as_ref().err().map(String::as_str)).collect();
+    assert!(failures.is_empty(), "{} failures on {}:\n{}", failures.len(), tools.machine.name, failures.join("\n"));
+    let ran = results.iter().filter(|result| **result == Ok(true)).count();
+    println!("{}: {ran} of {} points fitted in memory and ran", tools.machine.name, results.len());
+    assert!(2 * ran > results.len(), "only {ran} of {} points fit in {}", results.len(), tools.machine.name);
+}
+
+#[test]
+fn random_programs_agree_with_the_evaluator() {
+    for name in MACHINES {
+        check_random_programs(&Toolchain::named(name), 60);
+    }
+}

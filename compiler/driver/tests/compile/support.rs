@@ -1,0 +1,70 @@
+//! Compiles Tin for a machine and runs it, with every check on.
+
+use std::sync::Arc;
+
+use isakit_compiler::{Compiler, Level, Options, Program, analyse};
+use isakit_simulator::{Engine, Outcome, Stop, Streams};
+use isakit_source::{Diagnostics, Sources};
+use isakit_spec::Machine;
+
+pub const MACHINES: [&str; 4] = ["risc32", "rv32im", "cisc16", "acc8"];
+
+pub struct Toolchain {
+    pub machine: Arc<Machine>,
+    pub compiler: Compiler,
+}
+
+pub struct Run {
+    pub output: String,
+    pub outcome: Outcome,
+}
+
+fn shown<T>(result: Result<T, Diagnostics>, sources: &Sources) -> T {
+    result.unwrap_or_else(|errors| panic!("{}", sources.render(&errors, false)))
+}
+
+impl Toolchain {
+    pub fn named(name: &str) -> Toolchain {
+        Toolchain::described(&format!("extends = \"{name}\"\nname = \"{name}\""))
+    }
+
+    pub fn described(text: &str) -> Toolchain {
+        let mut sources = Sources::default();
+        let file = sources.add("machine.toml", text);
+        let machine = Arc::new(shown(isakit_spec::load_file(&mut sources, file, &[]), &sources));
+        let compiler = shown(Compiler::new(machine.clone()).map_err(Into::into), &sources);
+        Toolchain { machine, compiler }
+    }
+
+    /// A first line such as `// args: 20` gives the arguments.
+    pub fn analyse(&self, text: &str, level: Level) -> Program {
+        let args = text.lines().next().and_then(|line| line.strip_prefix("// args:")).unwrap_or_default();
+        let args = args.split_whitespace().map(|arg| arg.parse().unwrap()).collect();
+        let options = Options { level, args, require_entry: true, verify: true, ..Options::default() };
+        let mut sources = Sources::default();
+        let file = sources.add("program.tin", text);
+        shown(analyse(&sources, &[file], self.compiler.model(), &options), &sources)
+    }
+
+    pub fn build(&self, program: &Program, registers: Option<usize>) -> Result<isakit_simulator::Program, String> {
+        let linked = self
+            .compiler
+            .generate(program, registers)
+            .and_then(|module| isakit_assembler::link(&self.machine, &[module]));
+        let executable = linked.map_err(|errors| errors[0].message.clone())?;
+        Ok(isakit_simulator::Program::load(&self.machine, &executable.to_elf(&self.machine)).unwrap())
+    }
+
+    /// Anything but an exit is an error.
+    pub fn run(&self, program: &isakit_simulator::Program, engine: Engine, mut input: &[u8]) -> Result<Run, String> {
+        let mut output = Vec::new();
+        let streams = Streams { input: &mut input, output: &mut output, error: &mut std::io::sink() };
+        let options = isakit_simulator::Options { engine, timing: true, max_instructions: Some(200_000_000) };
+        let outcome = isakit_simulator::run(&self.machine, program, &options, streams);
+        match &outcome.stop {
+            Stop::Exit(_) => Ok(Run { output: String::from_utf8_lossy(&output).into_owned(), outcome }),
+            Stop::Fault(fault) => Err(fault.to_string()),
+            other => Err(format!("{other:?}")),
+        }
+    }
+}
