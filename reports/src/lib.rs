@@ -1,1 +1,19 @@
-//! Sweeps and their tables.
+//! From input files to measurements.
+//!
+//! [`Inputs`] sorts a program's files by kind, and a [`Build`] takes them to an executable for one machine. A [`Sweep`]
+//! builds and runs many such points, each of which gives a [`Row`], and a [`Format`] turns the rows into text.
+
+mod build;
+mod format;
+mod inputs;
+mod row;
+mod sweep;
+
+pub use build::{Build, Recipe};
+pub use format::{Format, json_object, summary};
+pub use inputs::Inputs;
+pub use row::{Costs, Row, exit_status};
+pub use sweep::{RegisterCounts, Report, Sweep};
+
+/// The stack of each thread that compiles. Parsers and passes recurse as deeply as their input nests.
+pub const STACK_BYTES: usize = 256 << 20;

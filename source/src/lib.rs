@@ -73,6 +73,11 @@ impl Sources {
         &self.files[id.0 as usize]
     }
 
+    /// The name of each text, which is its path if it was read from a file.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.files.iter().map(|file| file.name.as_str())
+    }
+
     /// The line on which a span starts, counted from 1.
     pub fn line(&self, span: Span) -> u32 {
         self.file(span.file).line_starts.partition_point(|&start| start <= span.start) as u32

@@ -1,0 +1,82 @@
+//! The one path from a program's inputs to an executable.
+
+use std::borrow::Cow;
+use std::path::PathBuf;
+
+use isakit_assembler::{Module, assemble, link, read_object};
+use isakit_compiler::Options;
+use isakit_simulator::Program;
+use isakit_source::{Diagnostic, Diagnostics, Sources};
+use isakit_spec::Machine;
+
+use crate::inputs::{Inputs, Part};
+
+/// How to translate sources, whichever they are and whatever the machine.
+#[derive(Clone, Debug, Default)]
+pub struct Recipe {
+    pub compiler: Options,
+    pub include_dirs: Vec<PathBuf>,
+    pub defines: Vec<(String, String)>,
+}
+
+/// A program on one machine, with all but its Tin translated. That is left to the caller, who may share the work
+/// between machines, or do it for many levels and register counts.
+pub struct Build<'a> {
+    pub machine: &'a Machine,
+    pub inputs: &'a Inputs,
+    /// One for each assembly file and object.
+    pub modules: Vec<Module>,
+}
+
+impl Recipe {
+    /// Where there are other kinds of input, execution may start in one of them.
+    pub fn options_for(&self, inputs: &Inputs) -> Options {
+        Options { require_entry: inputs.is_only_tin(), ..self.compiler.clone() }
+    }
+}
+
+impl<'a> Build<'a> {
+    /// Reports the mistakes of all files, not only of the first that has any.
+    pub fn new(
+        sources: &mut Sources,
+        machine: &'a Machine,
+        inputs: &'a Inputs,
+        recipe: &Recipe,
+    ) -> Result<Build<'a>, Diagnostics> {
+        let mut errors = Diagnostics::new();
+        let translated = inputs.parts.iter().map(|part| match part {
+            Part::Assembly(file) => assemble(machine, sources, *file, &recipe.include_dirs, &recipe.defines),
+            Part::Object(object) => read_object(machine, &object.bytes).map_err(|error| object.blame(error).into()),
+        });
+        let modules = translated.filter_map(|module| module.map_err(|more| errors.extend(more)).ok()).collect();
+        if errors.is_empty() { Ok(Build { machine, inputs, modules }) } else { Err(errors) }
+    }
+
+    /// The ELF executable, given the code of the program's Tin if it has any.
+    pub fn link(&self, compiled: Option<Module>) -> Result<Cow<'a, [u8]>, Diagnostics> {
+        if let Some(executable) = &self.inputs.executable {
+            return Ok(Cow::Borrowed(&executable.bytes));
+        }
+        // Without a `_start`, the first code runs first, and that is never a compiled function.
+        let modules: Vec<Module> = self.modules.iter().cloned().chain(compiled).collect();
+        Ok(Cow::Owned(link(self.machine, &modules)?.to_elf(self.machine)))
+    }
+
+    /// The executable, ready to simulate.
+    pub fn load(&self, compiled: Option<Module>) -> Result<Program, Diagnostics> {
+        Program::load(self.machine, &self.link(compiled)?).map_err(|cause| self.blame(cause.to_string()))
+    }
+
+    /// A listing of the executable's instructions.
+    pub fn disassemble(&self, compiled: Option<Module>) -> Result<String, Diagnostics> {
+        isakit_assembler::disassemble(self.machine, &self.link(compiled)?).map_err(|error| self.blame(error.message))
+    }
+
+    fn blame(&self, cause: String) -> Diagnostics {
+        let error = Diagnostic::new(cause);
+        match &self.inputs.executable {
+            Some(executable) => executable.blame(error).help("`--isa` names the machine that it was built for").into(),
+            None => error.into(),
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! What one run measured.
+
+use isakit_compiler::Level;
+use isakit_simulator::{Outcome, Program, Stop};
+use isakit_source::Diagnostic;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Row {
+    pub program: String,
+    pub isa: String,
+    /// A program with no Tin has no level and no register count.
+    pub level: Option<Level>,
+    pub registers: Option<usize>,
+    pub costs: Option<Costs>,
+    pub exit_status: Option<u8>,
+    /// Why the run failed, in one line.
+    pub failure: Option<String>,
+}
+
+/// Start-up code is included in each.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Costs {
+    pub instructions: u64,
+    pub cycles: u64,
+    /// Code and read-only data.
+    pub code_bytes: u64,
+    pub data_bytes: u64,
+    /// The peak.
+    pub stack_bytes: u64,
+    pub spill_loads: u64,
+    pub spill_stores: u64,
+}
+
+impl Row {
+    pub fn status(&self) -> &str {
+        self.failure.as_deref().unwrap_or("ok")
+    }
+
+    pub fn fail(&mut self, error: &Diagnostic) {
+        self.failure = Some(error.message.lines().map(str::trim).collect::<Vec<_>>().join(" "));
+    }
+
+    pub(crate) fn level_name(&self) -> Option<&'static str> {
+        self.level.map(|level| match level {
+            Level::O0 => "O0",
+            Level::O1 => "O1",
+            Level::O2 => "O2",
+            Level::Os => "Os",
+        })
+    }
+
+    /// The point in words, such as "sort.tin on risc32 at -O2 with 4 registers".
+    pub(crate) fn describe(&self) -> String {
+        let level = self.level_name().map(|name| format!(" at -{name}")).unwrap_or_default();
+        let registers = match self.registers {
+            None => String::new(),
+            Some(1) => " with 1 register".to_owned(),
+            Some(count) => format!(" with {count} registers"),
+        };
+        format!("{} on {}{level}{registers}", self.program, self.isa)
+    }
+}
+
+impl Costs {
+    pub(crate) const NAMES: [&str; 7] =
+        ["instructions", "cycles", "code_bytes", "data_bytes", "stack_bytes", "spill_loads", "spill_stores"];
+
+    pub fn new(program: &Program, outcome: &Outcome) -> Costs {
+        let &Outcome { instructions, cycles, stack_bytes, spill_loads, spill_stores, .. } = outcome;
+        let (code_bytes, data_bytes) = (program.code_bytes(), program.data_bytes());
+        Costs { instructions, cycles, code_bytes, data_bytes, stack_bytes, spill_loads, spill_stores }
+    }
+
+    /// In the order of [`Costs::NAMES`].
+    pub(crate) fn values(self) -> [u64; 7] {
+        let Costs { instructions, cycles, code_bytes, data_bytes, stack_bytes, spill_loads, spill_stores } = self;
+        [instructions, cycles, code_bytes, data_bytes, stack_bytes, spill_loads, spill_stores]
+    }
+}
+
+/// The status that the guest exited with, or why it was stopped.
+pub fn exit_status(outcome: &Outcome) -> Result<u8, Diagnostic> {
+    match &outcome.stop {
+        Stop::Exit(status) => Ok(*status),
+        Stop::Fault(fault) => Err(Diagnostic::new(fault.to_string())),
+        Stop::InstructionLimit => {
+            Err(Diagnostic::new(format!("the program reached the limit of {} instructions", outcome.instructions))
+                .help("`--max-instructions` sets the limit"))
+        }
+        Stop::OutputFailed(cause) => Err(Diagnostic::new(format!("cannot write the program's output: {cause}"))),
+    }
+}

@@ -1,0 +1,93 @@
+//! `isakit build`: make an executable, or stop at an earlier stage.
+
+use std::path::PathBuf;
+
+use isakit_assembler::{Module, print, write_object};
+use isakit_compiler::Stage;
+use isakit_source::Sources;
+
+use crate::job::{Job, JobArguments};
+use crate::options::one_of;
+use crate::output::Destination;
+use crate::{Error, Result};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The file to write; without it, text goes to standard output
+    #[arg(short, value_name = "OUT", required_unless_present_any = ["assembly", "emit"])]
+    output: Option<PathBuf>,
+    /// Make an object, to be linked later
+    #[arg(short = 'c', group = "product")]
+    object: bool,
+    /// Write assembly: the same as `--emit asm`
+    #[arg(short = 'S', group = "product")]
+    assembly: bool,
+    /// Print the program as it is at a stage of the compiler
+    #[arg(long, value_name = "STAGE", group = "product", value_parser = one_of(listings()))]
+    emit: Option<Product>,
+    #[command(flatten)]
+    job: JobArguments,
+}
+
+#[derive(Clone, Copy)]
+enum Product {
+    Stage(Stage),
+    Assembly,
+    Object,
+    Executable,
+}
+
+fn listings() -> impl Iterator<Item = (&'static str, Product)> {
+    Stage::ALL.into_iter().map(|stage| (stage.name(), Product::Stage(stage))).chain([("asm", Product::Assembly)])
+}
+
+pub fn execute(arguments: Arguments, sources: &mut Sources) -> Result<()> {
+    let product = match arguments {
+        Arguments { emit: Some(product), .. } => product,
+        Arguments { assembly: true, .. } => Product::Assembly,
+        Arguments { object: true, .. } => Product::Object,
+        _ => Product::Executable,
+    };
+    let destination = Destination::new(arguments.output)?;
+    let mut job = Job::new(arguments.job, sources)?;
+    if job.inputs.is_executable() {
+        return Err(Error::usage(format!("`{}` is an executable already: run or disassemble it", job.inputs.name)));
+    }
+    let contents = make(product, &mut job, sources)?;
+    destination.protect(&job.inputs.paths, sources)?;
+    match product {
+        Product::Executable => destination.write_executable(&contents),
+        _ => destination.write(contents),
+    }
+}
+
+fn make(product: Product, job: &mut Job, sources: &mut Sources) -> Result<Vec<u8>> {
+    match product {
+        Product::Stage(stage) => {
+            job.allow_library(sources);
+            let compiler = job.compiler.as_ref().filter(|_| job.inputs.is_only_tin());
+            let compiler = compiler.ok_or_else(|| Error::usage(format!("`--emit {}` takes only Tin", stage.name())))?;
+            Ok(compiler.emit(stage, sources, &job.inputs.tin, &job.options, job.registers)?.into_bytes())
+        }
+        Product::Assembly => {
+            job.allow_library(sources);
+            Ok(print(&job.machine, &only_module(job, sources)?).into_bytes())
+        }
+        Product::Object => {
+            job.options.require_entry = false;
+            Ok(write_object(&job.machine, &only_module(job, sources)?))
+        }
+        Product::Executable => {
+            let (build, compiled) = job.translate(sources)?;
+            Ok(build.link(compiled)?.into_owned())
+        }
+    }
+}
+
+fn only_module(job: &Job, sources: &mut Sources) -> Result<Module> {
+    let (mut build, compiled) = job.translate(sources)?;
+    build.modules.extend(compiled);
+    let [module] = <[Module; 1]>::try_from(build.modules)
+        .map_err(|_| Error::usage("`-c` and `-S` make one module: give them Tin files alone, or one other file"))?;
+    Ok(module)
+}

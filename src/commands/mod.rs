@@ -1,0 +1,39 @@
+//! One module for each subcommand.
+
+mod build;
+mod disasm;
+mod machines;
+mod run;
+mod sweep;
+
+use isakit_source::Sources;
+
+use crate::Result;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Build a program and simulate it
+    Run(run::Arguments),
+    /// Make an executable, an object, assembly, or a listing of a compiler stage
+    Build(build::Arguments),
+    /// Measure programs across machines, optimisation levels and register counts
+    Sweep(sweep::Arguments),
+    /// List the instructions of an executable, an object or a source
+    Disasm(disasm::Arguments),
+    /// List the built-in machines, or print the description of one
+    Machines(machines::Arguments),
+}
+
+impl Command {
+    /// Gives the exit status.
+    pub fn execute(self, sources: &mut Sources) -> Result<u8> {
+        match self {
+            Command::Run(arguments) => return run::execute(arguments, sources),
+            Command::Build(arguments) => build::execute(arguments, sources)?,
+            Command::Sweep(arguments) => sweep::execute(arguments, sources)?,
+            Command::Disasm(arguments) => disasm::execute(arguments, sources)?,
+            Command::Machines(arguments) => machines::execute(arguments, sources)?,
+        }
+        Ok(0)
+    }
+}
