@@ -1,5 +1,7 @@
 //! Predecoded blocks, found by address.
 
+use std::cell::Cell;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::lower::Microcode;
@@ -9,7 +11,7 @@ use crate::lift::{self, Jump};
 use crate::space::covers;
 
 const MAX_INSTRUCTIONS: usize = 64;
-const RECENT: usize = 1 << 12;
+const SLOTS_PER_BLOCK: usize = 32;
 
 /// Instructions of which only the last may jump.
 pub struct Block {
@@ -20,8 +22,11 @@ pub struct Block {
     pub cost: Counts,
     pub next: u64,
     pub jump: Option<Jump>,
-    /// How often it has been interpreted.
-    pub heat: u64,
+    /// How often it has been interpreted, and how often it then jumped.
+    pub runs: u64,
+    pub jumps: u64,
+    /// The runs that no longer count towards its heat.
+    cooled: Cell<u64>,
     /// Stores are watched only among the program's code. An instruction from anywhere else is a block of its own,
     /// and keeps its units to be compared before each use.
     unwatched: Option<Box<[Option<u64>]>>,
@@ -46,6 +51,15 @@ pub struct Blocks {
 }
 
 impl Block {
+    /// What interpreting it has cost since it was last translated.
+    pub fn heat(&self) -> u64 {
+        self.runs - self.cooled.get()
+    }
+
+    pub fn cool(&self) {
+        self.cooled.set(self.runs);
+    }
+
     pub fn is_watched(&self) -> bool {
         self.unwatched.is_none()
     }
@@ -54,7 +68,7 @@ impl Block {
         let cost = Counts::default();
         let marks = vec![Mark { pc, micro: 0, cost }];
         let mut block =
-            Block { pc, code: Microcode::default(), marks, cost, next: pc, jump: None, heat: 0, unwatched: None };
+            Block { pc, code: Microcode::default(), marks, cost, next: pc, jump: None, runs: 0, jumps: 0, cooled: Cell::new(0), unwatched: None };
         while block.jump.is_none() && block.is_watched() && block.marks.len() <= MAX_INSTRUCTIONS {
             let Some(lifted) = lift::instruction(guest, block.next) else { break };
             let addresses = (0..lifted.size).map(|unit| lifted.pc.wrapping_add(unit));
@@ -83,7 +97,7 @@ impl Blocks {
     /// The block at the guest's `pc`, unless the instruction there is undefined.
     #[inline(always)]
     pub fn current(&mut self, guest: &Guest) -> Option<&mut Block> {
-        let cached = self.recent.get(slot(guest.pc)).map(|&index| index as usize);
+        let cached = self.recent.get(self.slot(guest.pc)).map(|&index| index as usize);
         let index = match cached {
             Some(index) if self.blocks.get(index).is_some_and(|block| block.pc == guest.pc) => index,
             _ => self.find_or_decode(guest)?,
@@ -110,16 +124,17 @@ impl Blocks {
             }
         };
         if self.blocks[index].is_watched() {
-            self.recent.resize(RECENT, u32::MAX);
-            self.recent[slot(guest.pc)] = index as u32;
+            self.recent.resize((SLOTS_PER_BLOCK * self.blocks.len()).next_power_of_two(), u32::MAX);
+            let slot = self.slot(guest.pc);
+            self.recent[slot] = index as u32;
         } else if !self.blocks[index].is_current(guest) {
             self.blocks[index] = Block::decode(guest, guest.pc, &mut self.decoded)?;
         }
         Some(index)
     }
-}
 
-/// Mixes in higher bits, as the lowest are zero on machines with long instructions.
-fn slot(pc: u64) -> usize {
-    (pc ^ pc >> 12) as usize % RECENT
+    /// Mixes in higher bits, as the lowest are zero on machines with long instructions.
+    fn slot(&self, pc: u64) -> usize {
+        (pc ^ pc >> 7) as usize & self.recent.len().wrapping_sub(1)
+    }
 }

@@ -35,7 +35,7 @@ pub struct Interpreter {
 
 impl Interpreter {
     /// Runs at least one instruction, then goes on until the count reaches `limit`, the guest halts or stores among
-    /// its code, or the next block has run `hot` times before.
+    /// its code, or the next block's heat is `hot`.
     pub fn run(&mut self, guest: &mut Guest, console: &mut Console, limit: u64, hot: u64) -> Result<(), Box<Trap>> {
         let mut cold_below = u64::MAX;
         while guest.counts.instructions < limit {
@@ -44,11 +44,11 @@ impl Interpreter {
                     if guest.code_unit(guest.pc).is_some() { Cause::UndefinedInstruction } else { Cause::NoCode };
                 return Err(Box::new(cause.into()));
             };
-            if block.heat >= cold_below {
+            if block.heat() >= cold_below {
                 break;
             }
             cold_below = hot;
-            block.heat += 1;
+            block.runs += 1;
             let allowed = limit - guest.counts.instructions;
             let mut resume = 0;
             if allowed >= block.cost.instructions {
@@ -73,13 +73,14 @@ impl Interpreter {
 
 /// Counts a whole block and follows its jump.
 #[inline(always)]
-fn leave(block: &Block, guest: &mut Guest) {
+fn leave(block: &mut Block, guest: &mut Guest) {
     guest.counts += block.cost;
     guest.pc = block.next;
     let cells = guest.memory.cells();
     if let Some(jump) = block.jump
         && (!jump.conditional || cells[Cell::TAKEN] != 0)
     {
+        block.jumps += 1;
         guest.pc = jump.target.unwrap_or(cells[Cell::TARGET]);
         guest.counts.stalls = guest.counts.stalls.wrapping_add(jump.stalls);
     }
@@ -87,7 +88,7 @@ fn leave(block: &Block, guest: &mut Guest) {
 
 /// Runs the rest of a block from a micro-operation on, an instruction at a time, but no more than `allowed` of it.
 #[inline(never)]
-fn finish_slowly(block: &Block, server: &mut Server, resume: usize, allowed: u64) -> Result<(), Box<Trap>> {
+fn finish_slowly(block: &mut Block, server: &mut Server, resume: usize, allowed: u64) -> Result<(), Box<Trap>> {
     let before = server.guest.counts;
     // Instructions with no operations may come first, but passing them has no effect.
     let first = if resume == 0 { 0 } else { block.marks.partition_point(|mark| mark.micro <= resume) - 1 };

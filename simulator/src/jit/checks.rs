@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use isakit_ops::{Build, Graph, NodeId, Op, to_signed};
+use isakit_ops::{Build, Graph, NodeId, Op, mask, to_signed};
 use isakit_spec::MemoryId;
 
 use super::trace::{Action, Joined};
@@ -15,6 +15,8 @@ use crate::lift::{Access, Values, split_offset};
 
 /// The largest offset that shares a check with its base.
 const NEAR: i128 = 4096;
+/// A smaller offset is taken for a field's, and not for the address of a table whose index may be negative.
+const LOWEST_TABLE: i128 = 128;
 
 /// The offsets from one base that are loaded, or that are stored.
 struct Group {
@@ -23,7 +25,7 @@ struct Group {
     direction: Direction,
     offsets: Range<i128>,
     /// Once checked: a value and a constant whose sum, with no wrapping, is the address of the first offset.
-    start: Option<(NodeId, u64)>,
+    start: Option<(NodeId, i64)>,
 }
 
 struct Checker<'a> {
@@ -104,31 +106,31 @@ impl Checker<'_> {
         }
         conditions.retain(|condition| self.graph.as_const(*condition) != Some(0) && !self.passed.contains(condition));
         self.passed.extend(&conditions);
-        let displacement = origin + (offsets.start - self.groups[index].offsets.start) as u64;
+        let displacement = origin + (offsets.start - self.groups[index].offsets.start) as i64;
         (Action::Plain(Access { address, ..access }, displacement), conditions)
     }
 
-    fn check_group(&mut self, index: usize, conditions: &mut Vec<NodeId>) -> (NodeId, u64) {
-        let Group { memory, base, direction, ref offsets, .. } = self.groups[index];
-        let length = (offsets.end - offsets.start) as u64;
-        let plain = self.guest.memory.space(memory).plain(direction);
+    fn check_group(&mut self, index: usize, conditions: &mut Vec<NodeId>) -> (NodeId, i64) {
+        let Group { memory, base, direction, offsets: Range { start, end }, .. } = self.groups[index];
+        let width = self.graph.width(base);
         // Two ranges allow for data on both sides of the code.
-        let ranges: Vec<_> = plain.iter().take(2).filter(|range| range.end - range.start >= length).collect();
-        let graph = &mut *self.graph;
-        let distance = |graph: &mut Values, from: u64| {
-            graph.binary_const(Op::Add, base, (offsets.start - i128::from(from)) as u128)
-        };
-        let mut outside = graph.constant(1, 1);
-        for range in &ranges {
-            let distance = distance(graph, range.start);
-            let most = graph.constant(graph.width(base), (range.end - range.start - length).into());
-            let beyond = graph.binary(Op::ULt, most, distance);
-            outside = graph.binary(Op::And, outside, beyond);
+        let plain = self.guest.memory.space(memory).plain(direction).iter().take(2);
+        let ranges = plain.map(|range| (i128::from(range.start), i128::from(range.end) - (end - start)));
+        let ranges: Vec<_> = ranges.filter(|(least, most)| least <= most).collect();
+        // The host adds the offset for free, but does not wrap. Use that unless a base that wraps is plausible.
+        let wraps = |&(least, most): &(i128, i128)| start - least > LOWEST_TABLE || most - start > mask(width) as i128;
+        let (address, offset) =
+            if ranges.iter().any(wraps) { (self.graph.binary_const(Op::Add, base, start as u128), 0) } else { (base, start) };
+        let mut outside = self.graph.constant(1, 1);
+        for (least, most) in ranges.into_iter().map(|(least, most)| ((least - offset).max(0), most - offset)) {
+            if least <= most {
+                let distance = self.graph.binary_const(Op::Sub, address, least as u128);
+                let extent = self.graph.constant(width, (most - least) as u128);
+                let beyond = self.graph.binary(Op::ULt, extent, distance);
+                outside = self.graph.binary(Op::And, outside, beyond);
+            }
         }
         conditions.push(outside);
-        // With one range, the distance that was checked serves as the address too.
-        let origin = if let [range] = ranges[..] { range.start } else { 0 };
-        let start = (distance(graph, origin), origin);
-        *self.groups[index].start.insert(start)
+        *self.groups[index].start.insert((address, offset as i64))
     }
 }

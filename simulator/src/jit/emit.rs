@@ -136,7 +136,7 @@ impl Emitter<'_, '_> {
         let target = (jump == Target::Computed).then(|| values.get(self.builder, target));
         if let Some(fall) = node.fall {
             let taken = values.get(self.builder, taken);
-            let [jumps, falls] = self.branch(taken, [jump, fall].map(is_cold));
+            let [jumps, falls] = self.branch(taken, node.mostly_jumps, [jump, fall].map(is_cold));
             self.builder.switch_to_block(falls);
             self.follow(path.clone(), index, fall, None);
             self.builder.switch_to_block(jumps);
@@ -145,7 +145,7 @@ impl Emitter<'_, '_> {
         if let (Some(target), Some((address, back))) = (target, node.expected) {
             let address = self.builder.constant(self.builder.type_of(target), address.into());
             let returns = self.builder.ins().icmp(IntCC::Equal, target, address);
-            let [returned, elsewhere] = self.branch(returns, [false, false]);
+            let [returned, elsewhere] = self.branch(returns, true, [false, false]);
             self.builder.switch_to_block(returned);
             self.follow(path.clone(), index, back, None);
             self.builder.switch_to_block(elsewhere);
@@ -157,8 +157,8 @@ impl Emitter<'_, '_> {
     fn follow(&mut self, mut path: Path, from: usize, target: Target, computed: Option<Value>) {
         match target {
             Target::Node(to) if let Some(meeting) = self.meetings[to].clone() => {
-                let arguments = self.agree(&mut path, to, &meeting);
                 self.check_budget(&path, to);
+                let arguments = self.agree(&mut path, to, &meeting);
                 self.builder.ins().jump(meeting.block, &arguments);
             }
             Target::Node(to) => {
@@ -231,7 +231,7 @@ impl Emitter<'_, '_> {
     }
 
     fn hand_over_if(&mut self, condition: Value, path: &Path, pc: u64, live: &CellSet) {
-        let [leaves, stays] = self.branch(condition, [true, false]);
+        let [leaves, stays] = self.branch(condition, false, [true, false]);
         self.builder.switch_to_block(leaves);
         self.hand_over(path.clone(), pc, live);
         self.builder.switch_to_block(stays);
@@ -259,7 +259,7 @@ impl Emitter<'_, '_> {
     }
 
     /// The blocks for a condition that holds and for one that does not.
-    fn branch(&mut self, condition: Value, cold: [bool; 2]) -> [Block; 2] {
+    fn branch(&mut self, condition: Value, is_likely: bool, cold: [bool; 2]) -> [Block; 2] {
         let blocks = cold.map(|is_cold| {
             let block = self.builder.create_block();
             if is_cold {
@@ -267,7 +267,13 @@ impl Emitter<'_, '_> {
             }
             block
         });
-        self.builder.ins().brif(condition, blocks[0], &[], blocks[1], &[]);
+        // Cranelift lays out the second block first, so that is where the likely path goes.
+        if is_likely {
+            let opposite = self.builder.opposite(condition);
+            self.builder.ins().brif(opposite, blocks[1], &[], blocks[0], &[]);
+        } else {
+            self.builder.ins().brif(condition, blocks[0], &[], blocks[1], &[]);
+        }
         blocks
     }
 }

@@ -16,7 +16,7 @@ mod region;
 mod storage;
 mod trace;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use crate::cells::Cell;
 use crate::counts::Counts;
@@ -25,15 +25,15 @@ use crate::interpreter::Blocks;
 use crate::lift::{self, Step};
 use analysis::Observers;
 use host::Host;
-use region::{Profile, Region};
+use region::{Copies, Profile, Region};
 
 /// Translating an instruction costs about as much as interpreting it this many times.
-pub const HOT: u64 = 3000;
+pub const HOT: u64 = 2000;
 /// A block joins a region when it has run at least this fraction of the hot count.
 const WARM_DIVISOR: u64 = 128;
-/// The budget is checked only at loop heads and region entries, by counters that may lag by one path through a
+/// The budget is checked only at loop heads and region entries, by a counter that may lag by two paths through a
 /// region. So translated code stops this far short of a limit, and the interpreter does the rest.
-const MARGIN: u64 = 2 * region::MAX_INSTRUCTIONS + 1;
+const MARGIN: u64 = 3 * region::MAX_INSTRUCTIONS + 1;
 
 /// It must only ever be given one guest.
 pub struct Jit {
@@ -45,7 +45,7 @@ pub struct Jit {
 struct Translator {
     host: Host,
     observers: Observers,
-    copies: FxHashMap<u64, u8>,
+    copies: Copies,
     /// Addresses at which no region can start.
     refused: FxHashSet<u64>,
 }
@@ -63,7 +63,7 @@ impl Jit {
 
     #[cfg(test)]
     pub fn has_translated(&self) -> bool {
-        self.translator.as_ref().is_some_and(|translator| !translator.copies.is_empty())
+        self.translator.is_some()
     }
 
     pub fn forget_code(&mut self) {
@@ -86,7 +86,7 @@ impl Jit {
     /// The host code, if it has a region at the guest's `pc` or that is hot enough to be given one.
     fn host_for(&mut self, guest: &Guest, blocks: &Blocks) -> Option<&Host> {
         if !self.translator.as_ref().is_some_and(|translator| translator.host.table.has_region(guest.pc)) {
-            let entry = blocks.get(guest.pc).filter(|block| block.heat >= self.hot && block.is_watched())?;
+            let entry = blocks.get(guest.pc).filter(|block| block.heat() >= self.hot && block.is_watched())?;
             if self.translator.is_none() {
                 self.translator = Translator::new(guest);
             }
@@ -97,7 +97,7 @@ impl Jit {
             if refused.contains(&guest.pc) {
                 return None;
             }
-            let profile = Profile { guest, blocks, warm: self.hot.div_ceil(WARM_DIVISOR), copies };
+            let profile = Profile { guest, blocks, warm: self.hot.div_ceil(WARM_DIVISOR), table: &host.table, copies };
             let added = Region::around(profile, entry).and_then(|region| {
                 host.add(guest.pc, |builder, table| emit::region(builder, &region, observers, &guest.memory, table))
             });
@@ -123,7 +123,7 @@ impl Translator {
         Some(Translator {
             host: Host::new(&guest.program.code)?,
             observers,
-            copies: FxHashMap::default(),
+            copies: Copies::default(),
             refused: FxHashSet::default(),
         })
     }

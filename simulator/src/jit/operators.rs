@@ -2,8 +2,8 @@
 
 use std::cmp::Ordering;
 
-use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::{InstBuilder, Type, Value, types};
+use cranelift_codegen::ir::condcodes::{CondCode, IntCC};
+use cranelift_codegen::ir::{InstBuilder, InstructionData, Type, Value, types};
 use cranelift_frontend::FunctionBuilder;
 use isakit_ops::{Build, Graph, Node, NodeId, Op, Width, known_bits, mask};
 
@@ -86,6 +86,7 @@ pub trait Integers {
     fn constant(&mut self, ty: Type, bits: u128) -> Value;
     fn convert(&mut self, value: Value, ty: Type, signed: bool) -> Value;
     fn choose(&mut self, condition: Value, x: Value, y: Value) -> Value;
+    fn opposite(&mut self, condition: Value) -> Value;
     /// Clears the bits from `width` upwards.
     fn keep_low(&mut self, value: Value, width: Width) -> Value;
     /// Copies bit `width - 1` into the rest of the host type.
@@ -122,6 +123,13 @@ impl Integers for FunctionBuilder<'_> {
         let [(x_low, x_high), (y_low, y_high)] = [x, y].map(|value| self.ins().isplit(value));
         let [low, high] = [(x_low, y_low), (x_high, y_high)].map(|(x, y)| self.ins().select(condition, x, y));
         self.ins().iconcat(low, high)
+    }
+
+    fn opposite(&mut self, condition: Value) -> Value {
+        match self.func.dfg.value_def(condition).inst().map(|inst| self.func.dfg.insts[inst]) {
+            Some(InstructionData::IntCompare { cond, args: [x, y], .. }) => self.ins().icmp(cond.complement(), x, y),
+            _ => self.ins().bxor_imm_u(condition, 1),
+        }
     }
 
     fn keep_low(&mut self, value: Value, width: Width) -> Value {

@@ -3,6 +3,7 @@
 use isakit_ops::Build;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::host::Table;
 use super::trace::{End, Trace};
 use crate::guest::Guest;
 use crate::interpreter::{Block, Blocks};
@@ -13,6 +14,9 @@ const MAX_CALLEE_INSTRUCTIONS: u64 = 160;
 const MAX_CALL_DEPTH: usize = 3;
 /// How many regions may hold one block, apart from those that start at it or copy in its function.
 const MAX_COPIES: u8 = 3;
+/// So many instructions may be translated again at once, and one more for each so many that have run.
+const FREE_REPEATS: u64 = 2000;
+const RUNS_PER_REPEAT: u64 = 500_000;
 
 /// Node 0 is the only entry, and nodes are in reverse postorder.
 pub struct Region {
@@ -22,6 +26,7 @@ pub struct Region {
 pub struct Node {
     pub pc: u64,
     pub heat: u64,
+    pub mostly_jumps: bool,
     pub trace: Trace,
     /// Where it goes when it does not jump.
     pub fall: Option<Target>,
@@ -46,9 +51,19 @@ pub enum Target {
 pub struct Profile<'a> {
     pub guest: &'a Guest<'a>,
     pub blocks: &'a Blocks,
-    /// The least heat that is worth translating.
+    /// The fewest runs that are worth translating.
     pub warm: u64,
-    pub copies: &'a mut FxHashMap<u64, u8>,
+    pub table: &'a Table,
+    pub copies: &'a mut Copies,
+}
+
+/// Translating a block again saves passing between regions, which pays in small programs and in long runs.
+#[derive(Default)]
+pub struct Copies {
+    /// How many regions hold each block.
+    counts: FxHashMap<u64, u8>,
+    /// The instructions that have been translated again.
+    repeated: u64,
 }
 
 /// The return addresses of the calls that have been followed.
@@ -74,8 +89,8 @@ impl Node {
 impl Region {
     /// Gives nothing if only the interpreter can run the first instruction.
     pub fn around<'a>(profile: Profile<'a>, entry: &'a Block) -> Option<Region> {
-        let mut builder =
-            Builder { profile, members: vec![(entry, Calls::new())], instructions: entry.cost.instructions };
+        let mut builder = Builder { profile, members: Vec::new(), instructions: 0 };
+        builder.admit(entry, Calls::new());
         let mut nodes = Vec::new();
         while let Some((block, calls)) = builder.members.get(nodes.len()).cloned() {
             nodes.push(builder.explore(block, calls));
@@ -86,7 +101,7 @@ impl Region {
 
 impl<'a> Builder<'a> {
     fn explore(&mut self, block: &Block, mut calls: Calls) -> Node {
-        let trace = Trace::new(self.profile.guest, block);
+        let trace = Trace::new(self.profile.guest, block.pc, self.length(block));
         let (mut fall, mut jump, mut expected) = (None, None, None);
         match trace.end {
             End::HandsOver => fall = Some(Target::Interpreter(trace.next)),
@@ -106,12 +121,12 @@ impl<'a> Builder<'a> {
                 });
             }
         }
-        Node { pc: block.pc, heat: block.heat, trace, fall, jump, expected }
+        Node { pc: block.pc, heat: block.runs, mostly_jumps: block.jumps > block.runs / 2, trace, fall, jump, expected }
     }
 
     fn call(&mut self, callee: u64, return_address: u64, mut calls: Calls) -> Target {
         let size = self.callee_size(callee, calls.len());
-        if size.is_some_and(|size| self.instructions + size <= MAX_INSTRUCTIONS) {
+        if size.is_some_and(|size| self.instructions + size <= MAX_INSTRUCTIONS && self.can_repeat(size)) {
             calls.push(return_address);
             self.target(callee, &calls)
         } else if callee == self.members[0].0.pc {
@@ -129,14 +144,16 @@ impl<'a> Builder<'a> {
         let (mut size, mut seen, mut pending) = (0, FxHashSet::default(), vec![entry]);
         while let Some(pc) = pending.pop() {
             let Some(block) = self.warm_block(pc).filter(|_| seen.insert(pc)) else { continue };
-            size += block.cost.instructions;
-            match block.jump {
+            let length = self.length(block);
+            size += length;
+            let jump = block.jump.filter(|_| length == block.cost.instructions);
+            match jump {
                 Some(jump) if jump.is_call => size += self.callee_size(jump.target?, depth + 1)?,
                 Some(jump) => pending.extend(jump.target),
                 None => {}
             }
-            if block.jump.is_none_or(|jump| jump.conditional || jump.is_call) {
-                pending.push(block.next);
+            if jump.is_none_or(|jump| jump.conditional || jump.is_call) {
+                pending.push(block.marks[length as usize].pc);
             }
             if size > MAX_CALLEE_INSTRUCTIONS {
                 return None;
@@ -150,18 +167,42 @@ impl<'a> Builder<'a> {
             return Target::Node(index);
         }
         let Some(block) = self.warm_block(pc) else { return Target::Outside { pc, is_cold: true } };
-        let copies = self.profile.copies.entry(pc).or_default();
-        if self.instructions + block.cost.instructions > MAX_INSTRUCTIONS || calls.is_empty() && *copies == MAX_COPIES {
+        let length = self.length(block);
+        let copies = self.profile.copies.counts.get(&pc).copied().unwrap_or(0);
+        // Stopping where no region starts would only make one start there.
+        let is_worthwhile = copies < MAX_COPIES && (self.can_repeat(length) || !self.profile.table.has_region(pc));
+        if self.instructions + length > MAX_INSTRUCTIONS || calls.is_empty() && !is_worthwhile {
             return Target::Outside { pc, is_cold: false };
         }
-        *copies += u8::from(calls.is_empty());
-        self.instructions += block.cost.instructions;
-        self.members.push((block, calls.clone()));
+        if pc != self.members[0].0.pc && !self.profile.table.has_region(pc) {
+            block.cool();
+        }
+        self.admit(block, calls.clone());
         Target::Node(self.members.len() - 1)
     }
 
+    fn admit(&mut self, block: &'a Block, calls: Calls) {
+        let length = self.length(block);
+        let Copies { counts, repeated } = self.profile.copies;
+        let copies = counts.entry(block.pc).or_default();
+        *repeated += if *copies > 0 || !calls.is_empty() { length } else { 0 };
+        *copies = copies.saturating_add(calls.is_empty().into());
+        self.instructions += length;
+        self.members.push((block, calls));
+    }
+
+    fn can_repeat(&self, instructions: u64) -> bool {
+        self.profile.copies.repeated + instructions <= FREE_REPEATS + self.profile.guest.counts.instructions / RUNS_PER_REPEAT
+    }
+
+    /// The interpreter's blocks overlap where a jump lands inside one. A node ends there instead.
+    fn length(&self, block: &Block) -> u64 {
+        let overlap = block.marks[1..].iter().find(|mark| self.warm_block(mark.pc).is_some());
+        overlap.map_or(block.cost.instructions, |mark| mark.cost.instructions)
+    }
+
     fn warm_block(&self, pc: u64) -> Option<&'a Block> {
-        self.profile.blocks.get(pc).filter(|block| block.is_watched() && block.heat >= self.profile.warm)
+        self.profile.blocks.get(pc).filter(|block| block.is_watched() && block.runs >= self.profile.warm)
     }
 }
 

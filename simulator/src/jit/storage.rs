@@ -35,11 +35,11 @@ impl Mapping {
         values: &mut HostValues,
         memory: &Memory,
         access: Access,
-        displacement: u64,
+        displacement: i64,
     ) {
         let (space, width) = (memory.space(access.memory), values.graph.width(access.value));
         let (pointer, address) = match values.graph.as_const(access.address) {
-            Some(address) => (self.0, displacement + address as u64),
+            Some(address) => (self.0, displacement + address as i64),
             None => {
                 let index = values.get(builder, access.address);
                 let index = builder.convert(index, types::I64, false);
@@ -51,7 +51,7 @@ impl Mapping {
         let stored = (access.direction == Direction::Store).then(|| values.get(builder, access.value));
         let mut loaded = None;
         for Piece { index, ty, low, bits } in pieces(space, width) {
-            let position = (SPACES_OFFSET + space.position(address + index)) as i64;
+            let position = (SPACES_OFFSET + space.position(index)) as i64 + (address << space.shift);
             let (pointer, offset) = match i32::try_from(position) {
                 Ok(offset) => (pointer, offset),
                 Err(_) => (builder.ins().iadd_imm_u(pointer, position), 0),

@@ -12,7 +12,6 @@ use crate::Direction;
 use crate::cells::Cell;
 use crate::counts::Counts;
 use crate::guest::Guest;
-use crate::interpreter::Block;
 use crate::lift::{self, Access, Effect, Input, Lifted, Step, Values};
 use crate::space::covers;
 
@@ -42,7 +41,7 @@ pub enum Action {
     /// An access whose address is still to be checked.
     Unchecked(Access),
     /// An access to plain storage. Its real address is its `address` plus this constant, with no wrapping.
-    Plain(Access, u64),
+    Plain(Access, i64),
 }
 
 pub enum End {
@@ -58,10 +57,11 @@ pub enum End {
 }
 
 impl Trace {
-    pub fn new(guest: &Guest, block: &Block) -> Trace {
+    /// Joins the first `count` instructions from `pc`, of which only the last may jump.
+    pub fn new(guest: &Guest, pc: u64, count: u64) -> Trace {
         let mut joiner = Joiner { guest, graph: Values::default(), held: Vec::new(), inputs: 0 };
-        let (mut instructions, mut next, mut end) = (Vec::new(), block.pc, End::FallsThrough);
-        for _ in 0..block.cost.instructions {
+        let (mut instructions, mut next, mut end) = (Vec::new(), pc, End::FallsThrough);
+        for _ in 0..count {
             let joined = lift::instruction(guest, next).and_then(|lifted| Some((joiner.join(&lifted)?, lifted)));
             let Some(((joined, ending), lifted)) = joined else {
                 end = End::HandsOver;

@@ -89,7 +89,7 @@ fn play(machine: &Machine, program: &Program, hot: u64, seed: u64, laps: usize) 
                 if random.bool() { u128::from(data + 4 * random.u64(..64)) } else { number(&mut random) as u128 };
             guest.memory.cells().set(guest.registers.of(id), register.bits, value & mask(register.bits));
         }
-        let limit = guest.counts.instructions + random.u64(1500..3000);
+        let limit = guest.counts.instructions + random.u64(2000..4000);
         let (mut input, mut output, mut error) = (&b"input"[..], Vec::new(), Vec::new());
         let mut console = Console::new(Streams { input: &mut input, output: &mut output, error: &mut error });
         let stop = simulator.resume(&mut console, limit);
