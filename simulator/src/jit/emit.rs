@@ -21,7 +21,7 @@ use crate::counts::Counts;
 use crate::memory::Memory;
 
 /// A hand-over stores at most this many registers besides those that its loop carries. More are stored ahead of it.
-const MAX_STORES_PER_EXIT: usize = 4;
+const MAX_STORES_PER_EXIT: usize = 8;
 
 pub fn region(builder: &mut FunctionBuilder, region: &Region, observers: &Observers, memory: &Memory, table: &Table) {
     let [mapping, budget, stalls, _] = begin(builder)[..] else { unreachable!("regions take four values") };

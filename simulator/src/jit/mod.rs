@@ -27,8 +27,9 @@ use analysis::Observers;
 use host::Host;
 use region::{Copies, Profile, Region};
 
-/// Translating an instruction costs about as much as interpreting it this many times.
-pub const HOT: u64 = 2000;
+/// Translating an instruction costs as much as interpreting it a few thousand times, and what has run this often
+/// is likely to go on.
+pub const HOT: u64 = 1200;
 /// A block joins a region when it has run at least this fraction of the hot count.
 const WARM_DIVISOR: u64 = 128;
 /// The budget is checked only at loop heads and region entries, by a counter that may lag by two paths through a
