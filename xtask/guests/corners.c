@@ -18,9 +18,11 @@ int main(void) {
     for (u32 i = 0; i < SIZE * 12 * COUNT * COUNT; i++) {
         u32 x = values[i % COUNT], y = values[i / COUNT % COUNT];
         BINARY(add) BINARY(sub) BINARY(sll) BINARY(slt) BINARY(sltu) BINARY(xor) BINARY(srl) BINARY(sra) BINARY(or)
-        BINARY(and) BINARY(mul) BINARY(mulh) BINARY(mulhsu) BINARY(mulhu) BINARY(div) BINARY(divu) BINARY(rem) BINARY(remu)
+        BINARY(and) BINARY(mul) BINARY(mulh) BINARY(mulhsu) BINARY(mulhu)
+        BINARY(div) BINARY(divu) BINARY(rem) BINARY(remu)
         IMMEDIATE(addi, -2048, 2047) IMMEDIATE(slti, -1, 1) IMMEDIATE(sltiu, -1, 1) IMMEDIATE(xori, -1, 85)
-        IMMEDIATE(ori, -256, 1) IMMEDIATE(andi, -2, 255) IMMEDIATE(slli, 0, 31) IMMEDIATE(srli, 0, 31) IMMEDIATE(srai, 0, 31)
+        IMMEDIATE(ori, -256, 1) IMMEDIATE(andi, -2, 255)
+        IMMEDIATE(slli, 0, 31) IMMEDIATE(srli, 0, 31) IMMEDIATE(srai, 0, 31)
         BRANCH(beq) BRANCH(bne) BRANCH(blt) BRANCH(bge) BRANCH(bltu) BRANCH(bgeu)
         MEMORY(sb, lw) MEMORY(sh, lh) MEMORY(sw, lhu) MEMORY(sw, lb) MEMORY(sh, lbu)
         RUN("lui %0, 0xFFFFF") RUN("auipc %0, 0x80000") RUN("la %0, 1f + 1\njalr %0, 0(%0)\n1: fence")

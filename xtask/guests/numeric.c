@@ -28,7 +28,8 @@ int main(void) {
     for (u32 round = 0; round < SIZE; round++) {
         for (int i = 0; i < 256; i++)
             hash += escape_time((i % 16 - 11) * (3 << (POINT - 4)) + round, (i / 16 - 8) * (1 << (POINT - 3)));
-        for (u32 modulus = 40001; modulus < 40101; modulus += 2) hash = mix(hash, power(2 + round % 999, modulus - 1, modulus));
+        for (u32 modulus = 40001; modulus < 40101; modulus += 2)
+            hash = mix(hash, power(2 + round % 999, modulus - 1, modulus));
     }
     return report(hash);
 }

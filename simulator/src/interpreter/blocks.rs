@@ -67,8 +67,18 @@ impl Block {
     fn decode(guest: &Guest, pc: u64, decoded: &mut FxHashSet<u64>) -> Option<Block> {
         let cost = Counts::default();
         let marks = vec![Mark { pc, micro: 0, cost }];
-        let mut block =
-            Block { pc, code: Microcode::default(), marks, cost, next: pc, jump: None, runs: 0, jumps: 0, cooled: Cell::new(0), unwatched: None };
+        let mut block = Block {
+            pc,
+            code: Microcode::default(),
+            marks,
+            cost,
+            next: pc,
+            jump: None,
+            runs: 0,
+            jumps: 0,
+            cooled: Cell::new(0),
+            unwatched: None,
+        };
         while block.jump.is_none() && block.is_watched() && block.marks.len() <= MAX_INSTRUCTIONS {
             let Some(lifted) = lift::instruction(guest, block.next) else { break };
             let addresses = (0..lifted.size).map(|unit| lifted.pc.wrapping_add(unit));

@@ -89,7 +89,13 @@ macro_rules! micro_operations {
 
         /// Runs from `index` to the end, or gives the index of an operation that needs its request served.
         #[inline(always)]
-        pub fn run(micros: &[Micro], mut index: usize, cells: &mut Cells, bytes: &mut [u8], spaces: &[Space]) -> Result<(), usize> {
+        pub fn run(
+            micros: &[Micro],
+            mut index: usize,
+            cells: &mut Cells,
+            bytes: &mut [u8],
+            spaces: &[Space],
+        ) -> Result<(), usize> {
             while let Some(micro) = micros.get(index) {
                 match micro.code {
                     $(Code::$op => {
@@ -97,7 +103,8 @@ macro_rules! micro_operations {
                         cells[micro.result] = eval(Op::$op, micro.from.into(), micro.to.into(), operands);
                     })*
                     $(Code::$load => {
-                        let value = $type::from_le_bytes(*plain(micro, Direction::Load, cells, bytes, spaces).ok_or(index)?);
+                        let place = plain(micro, Direction::Load, cells, bytes, spaces).ok_or(index)?;
+                        let value = $type::from_le_bytes(*place);
                         cells[micro.result] = if $swapped { value.swap_bytes() } else { value }.into();
                     }
                     Code::$store => {
@@ -110,7 +117,8 @@ macro_rules! micro_operations {
                     Code::SkipUnless => {}
                     Code::Stack => {
                         let mask = u64::MAX >> (64 - micro.from);
-                        if stack::depth(cells[Cell::STACK_BASE], cells[micro.x], micro.constant, mask) >= cells[Cell::STACK_BOUND] {
+                        let depth = stack::depth(cells[Cell::STACK_BASE], cells[micro.x], micro.constant, mask);
+                        if depth >= cells[Cell::STACK_BOUND] {
                             return Err(index);
                         }
                     }

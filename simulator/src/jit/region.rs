@@ -192,7 +192,8 @@ impl<'a> Builder<'a> {
     }
 
     fn can_repeat(&self, instructions: u64) -> bool {
-        self.profile.copies.repeated + instructions <= FREE_REPEATS + self.profile.guest.counts.instructions / RUNS_PER_REPEAT
+        self.profile.copies.repeated + instructions
+            <= FREE_REPEATS + self.profile.guest.counts.instructions / RUNS_PER_REPEAT
     }
 
     /// The interpreter's blocks overlap where a jump lands inside one. A node ends there instead.

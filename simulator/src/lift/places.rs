@@ -156,7 +156,10 @@ impl Lifter<'_> {
         }
         let Part::Bits { register: home, low, bits } = *machine.parts(pointer).last()? else { return None };
         let top = low + bits - 1;
-        let holds_top = |part: &Part| matches!(*part, Part::Bits { register, low, bits } if register == home && (low..low + bits).contains(&top));
+        let holds_top = |part: &Part| match *part {
+            Part::Bits { register, low, bits } => register == home && (low..low + bits).contains(&top),
+            Part::Memory { .. } => false,
+        };
         machine.parts(written).iter().any(holds_top).then_some(pointer)
     }
 
