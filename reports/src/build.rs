@@ -7,9 +7,9 @@ use isakit_assembler::{Module, assemble, link, read_object};
 use isakit_compiler::Options;
 use isakit_simulator::Program;
 use isakit_source::{Diagnostic, Diagnostics, Sources};
-use isakit_spec::Machine;
+use isakit_spec::{Machine, image};
 
-use crate::inputs::{Inputs, Part};
+use crate::inputs::{Inputs, Part, is_tin};
 
 /// How to translate sources, whichever they are and whatever the machine.
 #[derive(Clone, Debug, Default)]
@@ -57,8 +57,8 @@ impl<'a> Build<'a> {
         if let Some(executable) = &self.inputs.executable {
             return Ok(Cow::Borrowed(&executable.bytes));
         }
-        // Without a `_start`, the first code runs first, and that is never a compiled function.
         let modules: Vec<Module> = self.modules.iter().cloned().chain(compiled).collect();
+        check_start(&modules)?;
         Ok(Cow::Owned(link(self.machine, &modules)?.to_elf(self.machine)))
     }
 
@@ -79,4 +79,14 @@ impl<'a> Build<'a> {
             None => error.into(),
         }
     }
+}
+
+/// Without a `_start` the first code runs first. Assembly may mean that, but a compiled function needs a caller.
+fn check_start(modules: &[Module]) -> Result<(), Diagnostic> {
+    let has_start = modules.iter().flat_map(|module| module.symbols.values()).any(|symbol| symbol.name == image::ENTRY);
+    if !has_start && modules.first().is_some_and(|first| first.files.iter().any(|name| is_tin(name))) {
+        return Err(Diagnostic::new("there is no function `main` to start at, and no `_start`")
+            .help("name another function with `--entry` when its file is compiled"));
+    }
+    Ok(())
 }

@@ -114,6 +114,10 @@ impl Binary {
     }
 }
 
+pub(crate) fn is_tin(name: &str) -> bool {
+    language(Path::new(name)) == Some(Language::Tin)
+}
+
 fn extension(path: &Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }

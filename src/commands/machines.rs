@@ -4,7 +4,6 @@ use isakit_source::{Diagnostic, Sources};
 use isakit_spec::BUILT_IN;
 
 use crate::Result;
-use crate::options::DEFAULT_ISA;
 use crate::output::Destination;
 
 #[derive(clap::Args)]
@@ -37,8 +36,7 @@ fn list(sources: &mut Sources) -> Result<String> {
     let mut text = String::new();
     for name in names() {
         let machine = isakit_spec::load(sources, name, &[])?;
-        let mark = if name == DEFAULT_ISA { " (the default)" } else { "" };
-        text += &format!("{name:width$}  {}{mark}\n", machine.summary);
+        text += &format!("{name:width$}  {}\n", machine.summary);
         if !machine.params.is_empty() {
             let params: Vec<String> = machine.params.iter().map(|(name, value)| format!("{name}={value}")).collect();
             text += &format!("{:width$}  params: {}\n", "", params.join(", "));
