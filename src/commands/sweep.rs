@@ -80,11 +80,9 @@ fn machines(
 
 /// Every value, or every error.
 fn all<T>(results: impl Iterator<Item = Result<T, Diagnostics>>) -> Result<Vec<T>, Diagnostics> {
-    results.fold(Ok(Vec::new()), |values, result| {
-        let (mut values, value) = both(values, result)?;
-        values.push(value);
-        Ok(values)
-    })
+    let mut errors = Diagnostics::new();
+    let values = results.filter_map(|result| result.map_err(|more| errors.extend(more)).ok()).collect();
+    if errors.is_empty() { Ok(values) } else { Err(errors) }
 }
 
 fn distinct<T: Clone + Eq + std::hash::Hash>(mut items: Vec<T>) -> Vec<T> {

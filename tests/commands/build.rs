@@ -42,11 +42,11 @@ fn the_same_input_gives_the_same_bytes() {
 fn every_stage_prints() {
     let folder = Folder::new();
     for stage in ["tokens", "ast", "hir", "ir", "ssa", "optimised", "selected", "allocated", "asm"] {
-        let printed = folder.isakit(&format!("build fibs.tin --emit {stage}")).exits(0).shows("fibs").stdout;
-        folder.isakit(&format!("build fibs.tin --emit {stage} -o out")).exits(0).prints("");
+        let printed = folder.isakit(&format!("build fibs.tin -O0 --emit {stage}")).exits(0).shows("firstnfibs").stdout;
+        folder.isakit(&format!("build fibs.tin -O0 --emit {stage} -o out")).exits(0).prints("");
         assert_eq!(folder.read("out"), printed);
     }
-    folder.isakit("build fibs.tin -S").prints(&folder.read("out"));
+    folder.isakit("build fibs.tin -O0 -S").prints(&folder.read("out"));
     folder.isakit("build fibs.tin --emit optimized").fails(2, "optimised");
 }
 

@@ -42,7 +42,7 @@ clas = "mul"
 fn in_assembly() {
     let folder = Folder::new();
     folder.write("bad.s", "_start:\n  addd a0, a0, a0\n  add a0, a0, a9\n  ret\n");
-    let mistakes = [(2, "addd", "did you mean"), (3, "a9", "register")];
+    let mistakes = [(2, "addd", "did you mean"), (3, "a9", "cannot take")];
     check(folder.isakit("build bad.s -o out --isa rv32im"), "bad.s", &mistakes);
 }
 
