@@ -34,6 +34,8 @@ impl Memory {
         let map = MmapOptions::new().len(SPACES_OFFSET + bytes).no_reserve_swap().map_anon()?;
         let mut memory = Memory { map, spaces };
         for segment in &program.segments {
+            #[cfg(target_os = "linux")]
+            memory.advise_huge_pages(segment);
             memory.write_image(segment.memory, segment.address, &program.elf[segment.bytes.clone()]);
         }
         Ok(memory)
@@ -92,6 +94,17 @@ impl Memory {
             }
         }
         Some(())
+    }
+
+    /// Scattered accesses to a large array would otherwise spend most of their time missing the host's TLB.
+    #[cfg(target_os = "linux")]
+    fn advise_huge_pages(&self, segment: &crate::program::Segment) {
+        let space = self.space(segment.memory);
+        let (start, bytes) = (SPACES_OFFSET + space.position(segment.address), (segment.units as usize) << space.shift);
+        if bytes >= 4 << 20 {
+            // A host that declines is only slower.
+            let _ = self.map.advise_range(memmap2::Advice::HugePage, start, bytes);
+        }
     }
 
     /// Copies in units as an executable stores them. Loading has checked that they fit.
