@@ -149,27 +149,34 @@ impl WordGraph {
         Some(bits & mask(width))
     }
 
-    /// A static node for the linker to compute, as an unsigned number.
-    pub fn to_expr(&self, id: NodeId) -> Expr {
-        let width = self.width(id);
-        let (op, args) = match self.node(id) {
-            Node::Const(bits) => return Expr::Const(bits as i128),
+    /// `bits` of a static node from bit `low` up, for the linker to compute as an unsigned number.
+    pub fn to_expr(&self, id: NodeId, low: Width, bits: Width) -> Expr {
+        let (width, top) = (self.width(id), low + bits);
+        let whole = if top > width { self.to_expr(id, 0, width) } else { self.congruent_expr(id, top, low) };
+        let shifted = if low > 0 { combine(Op::AShr, whole, Expr::Const(low.into())) } else { whole };
+        let is_exact = top >= width && matches!(self.as_atom(id), Some(Atom::Symbol(_)));
+        if is_exact { shifted } else { combine(Op::And, shifted, Expr::Const(mask(bits) as i128)) }
+    }
+
+    /// A number that agrees with the node in the bits from `low` up to `top`.
+    fn congruent_expr(&self, id: NodeId, top: Width, low: Width) -> Expr {
+        let (op, [x, y, _]) = match self.node(id) {
+            Node::Const(bits) => return Expr::Const(to_signed(bits, self.width(id))),
             Node::Leaf(Atom::Symbol(symbol)) => return Expr::Symbol(symbol),
             Node::Op(op, args) => (op, args),
             Node::Leaf(atom) => unreachable!("{atom:?} is not static"),
         };
-        let operand = |index: usize| match (self.as_const(args[index]), op) {
-            (Some(bits), Op::Add) => Expr::Const(to_signed(bits, width)),
-            _ if op.is_signed() => sign_extended(self.to_expr(args[index]), self.width(args[index])),
-            _ => self.to_expr(args[index]),
-        };
-        let exact = match op {
-            Op::ZExt | Op::SExt | Op::Trunc => operand(0),
-            _ => combine(op, operand(0), operand(1)),
-        };
+        let (from, wanted) = (self.width(x), mask(top) & !mask(low));
+        let exact = |node| self.to_expr(node, 0, from);
         match op {
-            Op::ZExt | Op::And | Op::Or | Op::Xor | Op::LShr => exact,
-            _ => combine(Op::And, exact, Expr::Const(mask(width) as i128)),
+            Op::ZExt | Op::SExt | Op::Trunc if top <= from => self.congruent_expr(x, top, low),
+            Op::And if self.as_const(y).is_some_and(|kept| kept & wanted == wanted) => self.congruent_expr(x, top, low),
+            Op::ZExt | Op::Trunc => exact(x),
+            Op::SExt => sign_extended(exact(x), from),
+            Op::AShr => combine(op, sign_extended(exact(x), from), exact(y)),
+            Op::LShr => combine(Op::AShr, exact(x), exact(y)),
+            Op::Shl => combine(op, exact(x), exact(y)),
+            _ => combine(op, self.congruent_expr(x, top, 0), self.congruent_expr(y, top, 0)),
         }
     }
 

@@ -160,8 +160,15 @@ impl Operation {
 }
 
 impl Unit {
-    pub fn new(operation: Operation, pinned: bool, span: Option<Span>) -> Unit {
-        Unit { operations: smallvec::smallvec![operation], pinned, origin: None, span }
+    /// Stores `name` in the slot of `value`.
+    pub fn spill(value: VReg, name: VReg, span: Option<Span>) -> Unit {
+        let store = Operation::new(Action::Spill(value.0), &[(Site::Operand(0), Loc::Virtual(name))], &[]);
+        Unit { operations: smallvec::smallvec![store], pinned: true, origin: None, span }
+    }
+
+    pub fn reload(value: VReg, name: VReg, span: Option<Span>) -> Unit {
+        let load = Operation::new(Action::Reload(value.0), &[], &[(Site::Operand(0), Loc::Virtual(name))]);
+        Unit { operations: smallvec::smallvec![load], pinned: false, origin: None, span }
     }
 
     pub fn uses(&self) -> impl Iterator<Item = VReg> {

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use crate::allocate::{Allocation, allocate, check};
 use crate::emit::{Expander, Failure, Frame, Snippets, lay_out};
-use crate::lower::{Callee, Needs, Routine, lower};
+use crate::lower::{Callee, Needs, Routine, lower, split_edges};
 use crate::output::Output;
 use crate::select::select;
 use crate::target::{Convention, Reg, RegSet, Target, members};
@@ -141,7 +141,8 @@ impl Program<'_> {
         let (functions, globals) = unit.module.reachable();
         let outer_sources = std::mem::replace(&mut self.output.sources, unit.sources.clone());
         for id in functions.into_iter().filter(|&id| unit.module.functions[id].linkage != Linkage::Import) {
-            if let Err(error) = self.function(Source { unit: index, function: &unit.module.functions[id] }, id) {
+            let function = &split_edges(unit.module.functions[id].clone());
+            if let Err(error) = self.function(Source { unit: index, function }, id) {
                 self.errors.push(error);
             }
         }

@@ -12,8 +12,8 @@ use super::liveness::{LOOP_EXIT, Liveness, passed};
 use super::slots::Slots;
 use super::tidy;
 use crate::flow::Flow;
-use crate::mir::{Action, Block, Exit, Function, Loc, Operation, Unit, VReg};
-use crate::target::{RegSet, Site, Target};
+use crate::mir::{Action, Block, Exit, Function, Loc, Unit, VReg};
+use crate::target::{RegSet, Target};
 
 /// The next use of a value that has none.
 const NEVER: u32 = u32::MAX;
@@ -270,7 +270,7 @@ impl Spiller<'_> {
         stores.sort_by_key(|store| self.position(store.1).is_none());
         for (index, &(param, source)) in stores.iter().enumerate() {
             self.bring(&[source], None);
-            self.store(param, self.name_of(source), None);
+            self.units.push(Unit::spill(param, self.name_of(source), None));
             if !in_registers.contains(&source) && stores[index + 1..].iter().all(|later| later.1 != source) {
                 self.held.retain(|held| held.value != source);
             }
@@ -301,8 +301,7 @@ impl Spiller<'_> {
             }
             if name == value {
                 name = self.new_name(value);
-                let reload = Operation::new(Action::Reload(value.0), &[], &[(Site::Operand(0), Loc::Virtual(name))]);
-                self.units.push(Unit::new(reload, false, span));
+                self.units.push(Unit::reload(value, name, span));
             }
             self.held.push(Held { value, name, next_use: self.now, saved: true, idle_since: None });
         }
@@ -318,14 +317,14 @@ impl Spiller<'_> {
     fn save(&mut self, index: usize, span: Option<Span>) {
         let Held { value, name, saved, .. } = self.held[index];
         if !saved && !self.problem.function.recipes.contains_key(&value) {
-            self.store(value, name, span);
+            // Storing before the last use lets that unit's result take over the register.
+            let last =
+                self.units.iter().rposition(|unit| unit.uses().chain(unit.defs()).any(|touched| touched == name));
+            let at = last.map_or(0, |last| last + usize::from(self.units[last].defs().any(|def| def == name)));
+            let span = last.map_or(span, |last| self.units[last].span);
+            self.units.insert(at, Unit::spill(value, name, span));
         }
         self.held[index].saved = true;
-    }
-
-    fn store(&mut self, slot_of: VReg, name: VReg, span: Option<Span>) {
-        let spill = Operation::new(Action::Spill(slot_of.0), &[(Site::Operand(0), Loc::Virtual(name))], &[]);
-        self.units.push(Unit::new(spill, true, span));
     }
 
     /// Remembers the loops in which holding this value achieved nothing.

@@ -2,8 +2,7 @@
 
 use super::sets::Sets;
 use crate::flow::Flow;
-use crate::mir::{Action, Exit, Function, Loc, Operation, Unit, VReg};
-use crate::target::Site;
+use crate::mir::{Action, Exit, Function, Loc, Unit, VReg};
 
 /// `values` gives the original value that each name holds.
 pub fn tidy(function: &mut Function, values: &[VReg], flow: &Flow) {
@@ -30,8 +29,7 @@ fn spill_where_cheapest(function: &mut Function, values: &[VReg], flow: &Flow) {
         loop {
             for value in defined.drain(..).filter(|value| cost[value.index()] > flow.weight(index)) {
                 moved[value.index()] = true;
-                let spill = Operation::new(Action::Spill(value.0), &[(Site::Operand(0), Loc::Virtual(value))], &[]);
-                units.push(Unit::new(spill, true, None));
+                units.push(Unit::spill(value, value, None));
             }
             let Some(unit) = rest.next() else { break };
             defined.extend(unit.defs());

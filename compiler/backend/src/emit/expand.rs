@@ -131,10 +131,12 @@ impl Expander<'_> {
 impl Writer<'_, '_> {
     fn prologue(&mut self) -> Result<(), Failure> {
         let frame = self.context.frame;
-        match self.context.stack_top {
-            Some(top) => self.frame_code(Snippet::SetStack(top.wrapping_sub(frame.size())))?,
-            None if frame.size() > 0 => self.frame_code(Snippet::MoveStack(-i128::from(frame.size())))?,
-            None => {}
+        // The simulator measures the stack from its top, so the pointer goes there first.
+        if let Some(top) = self.context.stack_top {
+            self.frame_code(Snippet::SetStack(top))?;
+        }
+        if frame.size() > 0 {
+            self.frame_code(Snippet::MoveStack(-i128::from(frame.size())))?;
         }
         frame
             .saved

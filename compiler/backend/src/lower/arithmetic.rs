@@ -61,6 +61,12 @@ impl Builder<'_> {
         2 * words < self.registers && has(true) && has(false)
     }
 
+    /// Whether to shift several words one bit at a time through the carry, rather than each word both ways.
+    fn shifts_by_steps(&self, step: Op, words: usize, bits: u32) -> bool {
+        let most = if self.target.cost_of(Op::Shl).is_some() { 1 } else { 3 };
+        words > 1 && bits <= most && self.can_chain(step, words)
+    }
+
     fn shift(&mut self, op: Op, width: Width, x: &[NodeId], y: &[NodeId]) -> Option<Words> {
         let y = self.clean(y, width, false);
         if let Some(amount) = self.as_const(&y) {
@@ -77,14 +83,20 @@ impl Builder<'_> {
         let mut words: Words = smallvec![zero; count];
         if op == Op::Shl {
             words[skipped..].copy_from_slice(&x[..count - skipped]);
-            let doublings = if self.target.cost_of(Op::Shl).is_some() { 1 } else { 2 };
-            if bits <= doublings && self.can_chain(Op::Add, count - skipped) {
+            if self.shifts_by_steps(Op::Add, count - skipped, bits) {
                 return (0..bits).fold(words, |words, _| self.add(Op::Add, &words, &words));
             }
             let below = |index: usize| if index > 0 { words[index - 1] } else { zero };
             return (0..count).map(|index| self.funnel(words[index], below(index), self.word - bits)).collect();
         }
         let x = self.clean(x, width, op.is_signed());
+        if op == Op::LShr && self.shifts_by_steps(op, count - skipped, bits) {
+            let from_top: Words = x[skipped..].iter().rev().copied().collect();
+            let halve = |from_top: Words, _| {
+                self.push(Kind::Chain(op), &[&from_top, &words[skipped..]].concat(), from_top.len())
+            };
+            return (0..bits).fold(from_top, halve).into_iter().rev().chain(words.into_iter().take(skipped)).collect();
+        }
         for (index, word) in words.iter_mut().enumerate() {
             *word = match x.get(index + skipped..).unwrap_or_default() {
                 [low, high, ..] => self.funnel(*high, *low, bits),

@@ -47,7 +47,7 @@ pub enum Kind {
     /// A load that must happen here, whether or not its value is used.
     VolatileLoad,
     Store(MemoryId, Width),
-    /// A sum or difference of the first half of the arguments and the second, with carries between the words.
+    /// Links of a [`crate::target::Goal::Chain`], each on a word from the first half of the arguments and one from the second.
     Chain(Op),
     Service(Port),
     /// The function's start: its results arrive in these registers.

@@ -32,6 +32,22 @@ pub struct Needs {
     pub depends_on_frame: bool,
 }
 
+/// Gives each branch that passes arguments a block to pass them from, where what only they need can be computed.
+pub fn split_edges(mut function: ir::Function) -> ir::Function {
+    for block in function.blocks.keys() {
+        let mut terminator = function.blocks[block].terminator.clone();
+        let is_branch = matches!(terminator, Terminator::Branch { .. });
+        for edge in terminator.edges_mut().filter(|edge| is_branch && !edge.args.is_empty()) {
+            let middle = function.add_block(&[]);
+            function.blocks[middle].span = function.blocks[block].span;
+            function.blocks[middle].terminator = Terminator::Jump(std::mem::replace(edge, ir::Edge::new(middle, &[])));
+        }
+        function.blocks[block].terminator = terminator;
+    }
+    function
+}
+
+/// The function's edges must have been split.
 pub fn lower(
     program: &mut Program,
     source: Source,
@@ -246,25 +262,16 @@ impl Lowering<'_, '_> {
     fn terminate(&mut self, block: &ir::BlockData) {
         self.code.span = block.span.or(self.code.span);
         match &block.terminator {
-            Terminator::Jump(edge) => self.jump(edge),
+            Terminator::Jump(edge) => {
+                let args = self.all_words(&edge.args);
+                self.code.end(Exit::Jump(self.blocks[edge.block], args));
+            }
             Terminator::Branch { condition, then, otherwise } => {
-                let edges = [then, otherwise];
-                let targets = edges
-                    .map(|edge| if edge.args.is_empty() { self.blocks[edge.block] } else { self.code.new_block(0).0 });
-                self.branch(*condition, targets);
-                for (edge, target) in edges.into_iter().zip(targets).filter(|(edge, _)| !edge.args.is_empty()) {
-                    self.code.begin(target);
-                    self.jump(edge);
-                }
+                self.branch(*condition, [then, otherwise].map(|edge| self.blocks[edge.block]));
             }
             Terminator::Return(values) => self.leave(values),
             Terminator::Unreachable => self.code.end(Exit::Stop),
         }
-    }
-
-    fn jump(&mut self, edge: &ir::Edge) {
-        let args = self.all_words(&edge.args);
-        self.code.end(Exit::Jump(self.blocks[edge.block], args));
     }
 
     fn branch(&mut self, condition: Value, [holds, fails]: [usize; 2]) {

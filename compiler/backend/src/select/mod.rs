@@ -236,7 +236,8 @@ impl<'a> Selector<'a> {
                 }
             }
             let overwritten = operation.outputs.iter().any(|output| output.0 == site);
-            let loc = match is_constant && overwritten {
+            let copy_cost = self.target.route(Reg(0), Reg(0)).map_or(0, |route| route.cost);
+            let loc = match is_constant && overwritten && self.tile(node)?.cost < 2 * copy_cost {
                 true => Loc::Virtual(self.own_copy(node)?),
                 false => self.value(node)?,
             };

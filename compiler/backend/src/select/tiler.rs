@@ -5,7 +5,7 @@ use isakit_ops::{Build, Graph, Node, NodeId, Op, Width, known_bits, mask, sign_b
 use smallvec::SmallVec;
 
 use super::usage::{Position, Usage, is_invariant};
-use crate::graph::{Atom, WordGraph, combine, sign_extended};
+use crate::graph::{Atom, WordGraph, sign_extended};
 use crate::mir::Loc;
 use crate::target::{Goal, Reg, Rule, Site, Target};
 
@@ -123,7 +123,11 @@ impl<'a> Tiler<'a> {
 
     /// The best jump on a comparison, and whether it is taken when the comparison fails.
     pub fn branch(&mut self, condition: NodeId, at: Option<Position>) -> Option<(Tile<'a>, bool)> {
-        [false, true].into_iter().find_map(|desperate| {
+        // The last resort is to make a number of the comparison, and jump on that.
+        let (value, zero) =
+            (self.graph.build_raw(Op::ZExt, self.target.machine.word, &[condition]), self.graph.word_const(0));
+        let is_set = self.graph.build_raw(Op::Ne, 1, &[value, zero]);
+        [(condition, false), (condition, true), (is_set, false)].into_iter().find_map(|(condition, desperate)| {
             let spellings = self.comparisons(condition, desperate).into_iter();
             let tiles =
                 spellings.filter_map(|way| Some((self.best(Goal::Branch(way.op), &way.sides, at)?, way.negated)));
@@ -265,13 +269,7 @@ impl<'a> Tiler<'a> {
 
     /// The operand that puts `node` in the field.
     pub fn number(&self, tile: &Tile, Field { operand, low, bits, .. }: Field, node: NodeId) -> Expr {
-        let mut value = self.graph.to_expr(node);
-        if low > 0 {
-            value = combine(Op::LShr, value, Expr::Const(low.into()));
-        }
-        if low + bits < self.graph.width(node) {
-            value = combine(Op::And, value, Expr::Const(mask(bits) as i128));
-        }
+        let value = self.graph.to_expr(node, low, bits);
         let form = &self.target.machine.forms[self.target.templates[tile.rule.template].form];
         match form.operands[operand].kind {
             isakit_spec::OperandKind::Immediate { sign: isakit_spec::Sign::Signed, .. } => sign_extended(value, bits),
@@ -296,20 +294,24 @@ impl<'a> Tiler<'a> {
                 continue;
             }
             let Usage { home, uses, value_uses } = self.usage(node);
-            let cost = match self.location(node) {
-                Some(Loc::Physical(reg)) if !target.reaches(tile.rule.template, site, reg) => {
+            let elsewhere = uses > 0 && home.zip(at).is_some_and(|(home, at)| home.block != at.block);
+            // An operand that is overwritten has to be copied first if its value lives on.
+            let overwritten =
+                matches!(site, Site::Operand(_)) && tile.rule.output == Some(site) && template.commutes.is_none();
+            let copy = if overwritten { target.route(Reg(0), Reg(0))?.cost } else { 0 };
+            let cost = match (self.location(node), site) {
+                (Some(Loc::Physical(reg)), Site::Fixed(fixed)) if target.route(reg, fixed).is_some() => 0,
+                (Some(Loc::Physical(reg)), _) if !target.reaches(tile.rule.template, site, reg) => {
                     target.route(reg, Reg(0))?.cost
                 }
-                Some(_) => 0,
-                None if is_invariant(&self.graph, node) => {
-                    let hoisted = at.is_some_and(|at| self.hoists[at.block]);
-                    self.tile(node)?.cost / if hoisted { 4 } else { 1 }
-                }
-                None => {
+                (Some(Loc::Physical(_)), _) => copy,
+                (Some(_), _) => 0,
+                _ if is_invariant(&self.graph, node) => {
                     let cost = self.tile(node)?.cost;
-                    let elsewhere = home.zip(at).is_some_and(|(home, at)| home.block != at.block);
-                    if uses > 0 && elsewhere || uses > 1 && value_uses > 0 { 0 } else { cost / uses.max(1) }
+                    if at.is_some_and(|at| self.hoists[at.block]) { cost.min(cost / 4 + copy) } else { cost }
                 }
+                _ if elsewhere || uses > 1 && value_uses > 0 => self.tile(node).map(|_| copy)?,
+                _ => self.tile(node)?.cost / uses.max(1),
             };
             tile.cost = tile.cost.saturating_add(cost);
         }

@@ -49,7 +49,7 @@ impl Target {
         for setter in setters.iter().filter(|setter| setter.flag_read.is_none()) {
             self.add_branches(setter, &flag_jumps);
         }
-        for op in [Op::Add, Op::Sub] {
+        for op in [Op::Add, Op::Sub, Op::LShr] {
             self.add_chain(op, &setters);
         }
     }
@@ -223,7 +223,12 @@ impl Target {
         [[a, b], [b, a]].into_iter().find(|order| {
             cases.iter().flat_map(|&case| carries_in.clone().map(move |bit| (case, bit))).all(|((x, y), bit)| {
                 let (left, right) = if order[0] == a { (x, y) } else { (y, x) };
-                let long = eval(carry.op, word + 1, word + 1, [left, right + bit, 0]);
+                // The result, with the carry out above it.
+                let long = match carry.op {
+                    Op::LShr if right == 0 => left >> 1 | bit << (word - 1) | (left & 1) << word,
+                    Op::LShr => return false,
+                    op => eval(op, word + 1, word + 1, [left, right + bit, 0]),
+                };
                 let run = |root| self.run(setter, root, (x, y), bit ^ u128::from(carry.inverted));
                 run(result) == Some(long & isakit_ops::mask(word))
                     && run(carry_out) == Some(long >> word ^ u128::from(carry.inverted))

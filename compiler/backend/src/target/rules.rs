@@ -22,7 +22,7 @@ pub enum Goal {
     Store(MemoryId, Width),
     /// Patterns: the two sides of this comparison, on which it jumps.
     Branch(Op),
-    /// Patterns: two words of a longer sum or difference, the lowest or a later one.
+    /// Patterns: two words of a longer sum or difference, or a word of a longer right shift by one and a zero.
     Chain { op: Op, first: bool },
     /// Patterns: the arguments.
     Service(Port),

@@ -1,7 +1,7 @@
 //! Templates: the ways in which the compiler can use each form, found by binding its operands.
 
 use isakit_assembler::Expr;
-use isakit_ops::NodeId;
+use isakit_ops::{Build, NodeId};
 use isakit_spec::semantics::Statement;
 use isakit_spec::{Form, FormId, Machine, MemoryId, OperandKind};
 
@@ -87,7 +87,11 @@ pub fn templates(machine: &Machine, registers: &Registers, graph: &mut WordGraph
             summary.writes_early |= form.expands_to.is_some_and(|length| length > 1);
             let Some(reads) = reads(graph, summary.expressions(), &bindings) else { continue };
             let size = form.size * machine.memories[machine.code_memory].unit / 8;
-            let cost = 8 * (form.expands_to.unwrap_or(1) + form.cycles) + size;
+            let always_jumps = summary.jump.is_some_and(|jump| graph.as_const(jump.condition).is_some());
+            let cycles = form.cycles + if always_jumps { form.taken_cycles } else { 0 };
+            // A branch that is bound to be taken is as quick as a jump, but harder to read.
+            let cost =
+                8 * (form.expands_to.unwrap_or(1) + cycles) + size + u32::from(always_jumps && form.taken_cycles > 0);
             templates.push(Template { form: id, bindings, summary, reads, cost, commutes: None, inverse: None });
         }
     }

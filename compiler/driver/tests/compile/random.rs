@@ -12,26 +12,23 @@ fn seeds(default: u64) -> std::ops::Range<u64> {
     from.parse().unwrap()..to.parse().unwrap()
 }
 
-/// `Ok(false)` if the program is too large for the machine's memory.
-fn agrees(tools: &Toolchain, seed: u64, level: Level, registers: usize) -> Result<bool, String> {
-    let text = isakit_tin::random::program(seed);
-    let plain = tools.analyse(&text, Level::O0);
+pub fn agrees_with_evaluator(
+    tools: &Toolchain,
+    text: &str,
+    level: Level,
+    registers: usize,
+    engine: Engine,
+) -> Result<(), String> {
+    let plain = tools.analyse(text, Level::O0);
     let start = plain.ir().function_named(isakit_spec::image::ENTRY).unwrap();
     let expected = isakit_ir::evaluate(plain.ir(), start, &[], b"", 100_000_000).unwrap();
-    let executable = match tools.build(&tools.analyse(&text, level), Some(registers)) {
-        Err(cause) if cause.contains("does not fit") && tools.machine.word < 32 => return Ok(false),
-        built => built?,
-    };
-    let run = tools.run(&executable, if seed.is_multiple_of(2) { Engine::Jit } else { Engine::Reference }, b"")?;
+    let run = tools.run(&tools.build(&tools.analyse(text, level), Some(registers))?, engine, b"")?;
     let expected_output = String::from_utf8_lossy(&expected.output);
-    match run.output.lines().zip(expected_output.lines()).position(|(actual, expected)| actual != expected) {
-        None if run.output == expected_output
-            && matches!(run.outcome.stop, Stop::Exit(status) if status == expected.status) =>
-        {
-            Ok(true)
-        }
-        line => Err(format!("the results differ, from line {line:?}")),
+    if run.output == expected_output && matches!(run.outcome.stop, Stop::Exit(status) if status == expected.status) {
+        return Ok(());
     }
+    let line = run.output.lines().zip(expected_output.lines()).position(|(actual, expected)| actual != expected);
+    Err(format!("the results differ, from line {line:?}"))
 }
 
 pub fn check_random_programs(tools: &Toolchain, count: u64) {
@@ -45,15 +42,18 @@ pub fn check_random_programs(tools: &Toolchain, count: u64) {
         ]
     });
     let results = points.map(|(seed, level, registers)| {
-        agrees(tools, seed, level, registers)
+        let engine = if seed.is_multiple_of(2) { Engine::Jit } else { Engine::Reference };
+        agrees_with_evaluator(tools, &isakit_tin::random::program(seed), level, registers, engine)
             .map_err(|cause| format!("seed {seed} at {level:?} with {registers} registers: {cause}"))
     });
     let results: Vec<_> = results.collect();
-    let failures: Vec<&str> = results.iter().filter_map(|result| result.as_ref().err().map(String::as_str)).collect();
+    // Programs full of 64-bit arithmetic can outgrow a 16-bit address space, and are then refused.
+    let is_refusal = |cause: &&str| tools.machine.code().size <= 1 << 16 && cause.contains("does not fit");
+    let (refused, failures): (Vec<_>, Vec<_>) =
+        results.iter().filter_map(|result| result.as_ref().err().map(String::as_str)).partition(is_refusal);
     assert!(failures.is_empty(), "{} failures on {}:\n{}", failures.len(), tools.machine.name, failures.join("\n"));
-    let ran = results.iter().filter(|result| **result == Ok(true)).count();
-    println!("{}: {ran} of {} points fitted in memory and ran", tools.machine.name, results.len());
-    assert!(2 * ran > results.len(), "only {ran} of {} points fit in {}", results.len(), tools.machine.name);
+    println!("{}: {} of {} points were too large to run", tools.machine.name, refused.len(), results.len());
+    assert!(2 * refused.len() < results.len(), "most points were too large for {}", tools.machine.name);
 }
 
 #[test]

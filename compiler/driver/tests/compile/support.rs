@@ -23,17 +23,20 @@ fn shown<T>(result: Result<T, Diagnostics>, sources: &Sources) -> T {
     result.unwrap_or_else(|errors| panic!("{}", sources.render(&errors, false)))
 }
 
+pub fn machine(text: &str) -> Arc<Machine> {
+    let mut sources = Sources::default();
+    let file = sources.add("machine.toml", text);
+    Arc::new(shown(isakit_spec::load_file(&mut sources, file, &[]), &sources))
+}
+
 impl Toolchain {
     pub fn named(name: &str) -> Toolchain {
         Toolchain::described(&format!("extends = \"{name}\"\nname = \"{name}\""))
     }
 
     pub fn described(text: &str) -> Toolchain {
-        let mut sources = Sources::default();
-        let file = sources.add("machine.toml", text);
-        let machine = Arc::new(shown(isakit_spec::load_file(&mut sources, file, &[]), &sources));
-        let compiler = shown(Compiler::new(machine.clone()).map_err(Into::into), &sources);
-        Toolchain { machine, compiler }
+        let machine = machine(text);
+        Toolchain { compiler: Compiler::new(machine.clone()).unwrap(), machine }
     }
 
     /// A first line such as `// args: 20` gives the arguments.

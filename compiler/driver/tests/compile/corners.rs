@@ -1,0 +1,125 @@
+//! Cases that random programs seldom reach: far slots, long branches, many arguments, constant divisors and devices.
+
+use std::fmt::Write;
+
+use isakit_compiler::Level;
+use isakit_simulator::Engine;
+use rayon::prelude::*;
+
+use crate::random::agrees_with_evaluator;
+use crate::support::{MACHINES, Toolchain};
+
+/// On every machine, at both levels, with the fewest registers and the most.
+fn check(text: &str) {
+    MACHINES.par_iter().for_each(|name| {
+        let tools = Toolchain::named(name);
+        let (fewest, most) = tools.compiler.register_range().into_inner();
+        for (level, registers) in [Level::O0, Level::O2].into_iter().flat_map(|level| [(level, fewest), (level, most)])
+        {
+            agrees_with_evaluator(&tools, text, level, registers, Engine::Jit)
+                .unwrap_or_else(|cause| panic!("{name} at {level:?} with {registers} registers: {cause}"));
+        }
+    });
+}
+
+fn each(count: usize, piece: impl Fn(usize) -> String) -> String {
+    (0..count).map(piece).collect()
+}
+
+#[test]
+fn spill_slots_beyond_a_short_offset() {
+    let count = 80;
+    let declare = each(count, |i| format!("var v{i} = seed + {i};"));
+    let stir = each(count, |i| format!("v{i} += v{};", (i + 7) % count));
+    let sum = each(count, |i| format!("total ^= v{i};"));
+    check(&format!(
+        "// args: 3\nfun main(seed: i16) {{ {declare} for (var n: i16 = 0; n < seed; n += 1) {{ {stir} }} var total: i16 = 0; {sum} print(total); }}"
+    ));
+}
+
+#[test]
+fn values_that_change_places_round_a_loop() {
+    let declare = each(9, |i| format!("var v{i} = seed * {i};"));
+    let rotate = each(8, |i| format!("v{i} = v{};", i + 1));
+    let show = each(9, |i| format!("print(v{i});"));
+    check(&format!(
+        "// args: 5\nfun main(seed: i16) {{ {declare} for (var n: i16 = 0; n < seed; n += 1) {{ var t = v0; {rotate} v8 = t; }} {show} }}"
+    ));
+}
+
+#[test]
+fn large_frames_with_arguments_and_results_on_the_stack() {
+    let params = each(12, |i| format!("a{i}: i32, "));
+    let rotated = each(12, |i| format!("a{}, ", (i + 1) % 12));
+    let sum = each(12, |i| format!("a{i} as i64 * {} + ", 1 << i));
+    check(&format!(
+        "fun f({params}depth: u8) -> i64 {{
+            var big: [i16; 1500];
+            for (var i = 0; i < 1500; i += 1) big[i] = (i + depth as int) as i16;
+            if (depth == 0) return {sum} 1;
+            f({rotated}depth - 1) - big[1499] as i64 + a11 as i64
+        }}
+        fun main() {{ print(f({}3)); }}",
+        each(12, |i| format!("{}, ", 100_000 * i as i32 - 400_000))
+    ));
+}
+
+#[test]
+fn branches_beyond_their_reach() {
+    let body = each(700, |i| format!("x = (x ^ {}) + n;", i % 200));
+    check(&format!(
+        "// args: 3\nfun main(n: u8) {{ var x: u8 = 1; while (n != 0) {{ if (n != 2) {{ {body} }} n -= 1; }} print(x); }}"
+    ));
+}
+
+#[test]
+fn division_and_multiplication_by_constants() {
+    for (ty, bits) in [("u8", 8), ("i8", 8), ("u16", 16), ("i16", 16), ("u32", 32), ("i32", 32)] {
+        let max = (1i64 << (bits - u32::from(ty.starts_with('i')))) - 1;
+        let mut constants = vec![2, 3, 7, 10, 14, 64, 100, max / 2 + 1, max / 2 + 2, max];
+        constants.extend(if ty.starts_with('i') { vec![-2, -7, -max - 1] } else { vec![] });
+        let mut body = String::new();
+        for constant in constants {
+            write!(body, "digest = digest * 3 + x / {constant}; digest = (digest ^ x % {constant}) + x * {constant};")
+                .unwrap();
+        }
+        check(&format!(
+            "fun main() {{
+                var edges: [{ty}; 6] = [0, 1, 99, {max}, {max} - 1, {max} / 7 * 7 - 1];
+                for (var i = 0; i < 12; i += 1) {{
+                    var x = if (i < 6) edges[i] else ~edges[i - 6];
+                    var digest: {ty} = 0;
+                    {body}
+                    print(digest);
+                }}
+            }}"
+        ));
+    }
+}
+
+#[test]
+fn only_data_memory_limits_recursion_on_acc8() {
+    let tools = Toolchain::named("acc8");
+    let text =
+        "var n: u16; fun down() { if (n == 12000) return; n += 1; down(); n += 1; } fun main() { down(); print(n); }";
+    let executable = tools.build(&tools.analyse(text, Level::O2), None).unwrap();
+    assert_eq!(tools.run(&executable, Engine::Jit, b"").unwrap().output, "24000\n");
+}
+
+#[test]
+fn input_and_the_cycle_counter_work_everywhere() {
+    let text = "fun main() {
+        var sum = 0;
+        loop { var c = getchar(); if (c < 0) break; sum += c; }
+        print(sum);
+        var spin: u32 = 0;
+        while (cycles() < 70000) spin += 1;
+        print(cycles() < 71000 && spin > 100);
+    }";
+    for (name, engine) in MACHINES.into_iter().flat_map(|name| [(name, Engine::Reference), (name, Engine::Jit)]) {
+        let tools = Toolchain::named(name);
+        let executable = tools.build(&tools.analyse(text, Level::O2), None).unwrap();
+        let run = tools.run(&executable, engine, &[0, 255, 7]).unwrap();
+        assert_eq!((run.output.as_str(), run.outcome.read_counter), ("262\n1\n", true), "{name}");
+    }
+}
