@@ -7,6 +7,7 @@ mod allocate;
 mod emit;
 mod flow;
 mod graph;
+mod listing;
 mod lower;
 mod mir;
 mod output;

@@ -1,7 +1,5 @@
 //! Selected instructions in SSA form, before and after register allocation.
 
-use std::fmt::Write;
-
 use isakit_assembler::{Expr, SymbolId};
 use isakit_source::Span;
 use smallvec::SmallVec;
@@ -285,47 +283,5 @@ impl Function {
                 args.retain(|_| kept.next() == Some(&true));
             }
         }
-    }
-
-    /// A listing, with each value's register once it has one.
-    pub fn display(&self, target: &Target, colours: Option<&[Reg]>) -> String {
-        let name = |loc: Loc| match (loc, colours) {
-            (Loc::Physical(reg), _) => target.registers.names[reg.index()].clone(),
-            (Loc::Virtual(vreg), None) => format!("v{}", vreg.0),
-            (Loc::Virtual(vreg), Some(colours)) => {
-                format!("v{}:{}", vreg.0, target.registers.names[colours[vreg.index()].index()])
-            }
-        };
-        let list = |vregs: &[VReg]| vregs.iter().map(|&vreg| name(Loc::Virtual(vreg))).collect::<Vec<_>>().join(", ");
-        let mut text = String::new();
-        for (index, block) in self.blocks.iter().enumerate() {
-            let _ = writeln!(text, "  b{index}({}):", list(&block.params));
-            for operation in block.units.iter().flat_map(|unit| &unit.operations) {
-                let outputs: Vec<String> = operation.outputs.iter().map(|output| name(output.1)).collect();
-                let mut inputs: Vec<String> = operation.inputs.iter().map(|input| name(input.1)).collect();
-                let action = match &operation.action {
-                    Action::Instruction { template, numbers } => {
-                        inputs.extend(numbers.iter().map(|number| match number.1 {
-                            Expr::Const(value) => value.to_string(),
-                            _ => "address".to_owned(),
-                        }));
-                        target.machine.forms[target.templates[*template].form].name.clone()
-                    }
-                    Action::Transfer => "copy".to_owned(),
-                    Action::Call { callee, .. } => format!("call {callee}"),
-                    Action::Return => "return".to_owned(),
-                    Action::Spill(slot) => format!("spill slot{slot}"),
-                    Action::Reload(slot) => format!("reload slot{slot}"),
-                };
-                let assigned = if outputs.is_empty() { String::new() } else { outputs.join(", ") + " = " };
-                let _ = writeln!(text, "    {}", format!("{assigned}{action} {}", inputs.join(", ")).trim_end());
-            }
-            let _ = match &block.exit {
-                Exit::Jump(next, args) => writeln!(text, "    to b{next}({})", list(args)),
-                Exit::Branch([taken, next]) => writeln!(text, "    to b{taken} or else b{next}"),
-                Exit::Stop => Ok(()),
-            };
-        }
-        text
     }
 }

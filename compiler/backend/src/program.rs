@@ -9,7 +9,8 @@ use isakit_spec::image;
 use rustc_hash::FxHashMap;
 
 use crate::allocate::{Allocation, allocate, check};
-use crate::emit::{Expander, Failure, Frame, Snippets, lay_out};
+use crate::emit::{Expander, Failure, Frame, Instruction, Snippets, lay_out};
+use crate::listing::listing;
 use crate::lower::{Callee, Needs, Routine, lower, split_edges};
 use crate::output::Output;
 use crate::select::select;
@@ -160,75 +161,79 @@ impl Program<'_> {
     fn function(&mut self, source: Source, id: FunctionId) -> Result<(), Diagnostic> {
         let (target, function) = (self.target, source.function);
         let convention = self.convention(source.unit, id);
-        let preserved = if source.is_start() { 0 } else { convention.preserved };
         let schedule = isakit_optimiser::schedule(function, self.options.hoist);
         let mut frame = Frame::new(target, function);
-        let (allocation, code) = 'select: loop {
+        let (selected, allocation, code) = loop {
             let (body, needs) = lower(self, source, &schedule, &convention, &frame);
             let selected = select(target, body, self.options.hoist)?;
             let allocation = allocate(target, &selected, first(self.registers))?;
-            if self.options.verify {
-                check(target, &selected, &allocation, first(self.registers)).map_err(|cause| {
-                    Diagnostic::new(format!("internal error: bad allocation in `{}`: {cause}", function.name))
-                })?;
-            }
-            let saved = self.registers_to_save(source, &allocation, needs, preserved);
-            let unsaved = saved.iter().fold(preserved, |set, &reg| set & !target.registers.bit(reg));
-            loop {
-                if frame.fit(needs.outgoing_words, saved.clone(), allocation.slots) && needs.depends_on_frame {
-                    continue 'select;
-                }
-                let machine = &target.machine;
-                if frame.size() > machine.abi.stack_top {
-                    let (name, size) = (&function.name, frame.size());
-                    return Err(Diagnostic::new(format!(
-                        "`{name}` needs {size} addresses of stack, and `{}` has {}",
-                        machine.name, machine.abi.stack_top
-                    )));
-                }
-                let sets_stack =
-                    source.is_start() && machine.abi.platform.is_none() && (needs.makes_calls || frame.size() > 0);
-                let mut expander = Expander {
-                    target,
-                    allocation: &allocation,
-                    frame: &frame,
-                    snippets: &mut self.snippets,
-                    usable: first(self.registers + target.frame_registers) & !unsaved,
-                    stack_top: sets_stack.then_some(machine.abi.stack_top),
-                };
-                match (0..selected.blocks.len()).map(|block| expander.block(block)).collect::<Result<Vec<_>, _>>() {
-                    Ok(code) => {
-                        match self.options.listing {
-                            Some(Listing::Selected) => {
-                                self.listing += &format!("{}:\n{}", function.name, selected.display(target, None))
-                            }
-                            Some(Listing::Allocated) => {
-                                self.listing += &format!(
-                                    "{}:\n{}",
-                                    function.name,
-                                    allocation.function.display(target, Some(&allocation.colours))
-                                );
-                            }
-                            None => {}
-                        }
-                        break 'select (allocation, code);
-                    }
-                    Err(Failure::NeedsEmergencySlot) => assert!(frame.add_emergency_slot(), "one slot is enough"),
-                    Err(Failure::Impossible(error)) => return Err(error),
-                }
+            if let Some(code) = self.expand(source, &allocation, needs, convention.preserved, &mut frame)? {
+                break (selected, allocation, code);
             }
         };
+        if self.options.verify {
+            check(target, &selected, &allocation, first(self.registers)).map_err(|cause| {
+                Diagnostic::new(format!("internal error: bad allocation in `{}`: {cause}", function.name))
+            })?;
+        }
+        if let Some(stage) = self.options.listing {
+            let (shown, colours) = match stage {
+                Listing::Selected => (&selected, None),
+                Listing::Allocated => (&allocation.function, Some(&allocation.colours[..])),
+            };
+            self.listing += &format!("{}:\n{}", function.name, listing(target, &self.output.module, shown, colours));
+        }
+        // A result may be in its register already, and so never be written.
+        let result_words = function.results.iter().map(|width| width.div_ceil(target.machine.word) as usize).sum();
         let written = code.iter().flatten().flat_map(|instruction| &instruction.writes);
-        let results = convention
-            .results
-            .iter()
-            .take(function.results.iter().map(|width| width.div_ceil(target.machine.word) as usize).sum());
-        self.clobbers
-            .insert((source.unit, id), written.chain(results).fold(0, |set, &reg| set | target.registers.bit(reg)));
+        let changed = written.chain(convention.results.iter().take(result_words));
+        self.clobbers.insert((source.unit, id), changed.fold(0, |set, &reg| set | target.registers.bit(reg)));
         let items = lay_out(target, &mut self.output, &allocation.function.blocks, code)?;
         let symbol = self.symbol(source.unit, Symbol::Function(id));
         self.output.section(symbol, SectionKind::Code, 1, items);
         Ok(())
+    }
+
+    /// Each block's instructions; `None` if the frame had to grow under code that holds offsets into it.
+    fn expand(
+        &mut self,
+        source: Source,
+        allocation: &Allocation,
+        needs: Needs,
+        preserved: RegSet,
+        frame: &mut Frame,
+    ) -> Result<Option<Vec<Vec<Instruction>>>, Diagnostic> {
+        let (target, machine) = (self.target, &self.target.machine);
+        let preserved = if source.is_start() { 0 } else { preserved };
+        let saved = self.registers_to_save(source, allocation, needs, preserved);
+        let untouchable = saved.iter().fold(preserved, |set, &reg| set & !target.registers.bit(reg));
+        loop {
+            if frame.fit(needs.outgoing_words, saved.clone(), allocation.slots) && needs.depends_on_frame {
+                return Ok(None);
+            }
+            if frame.size() > machine.abi.stack_top {
+                let (name, size, top) = (&source.function.name, frame.size(), machine.abi.stack_top);
+                return Err(Diagnostic::new(format!(
+                    "`{name}` needs {size} addresses of stack, and `{}` has {top}",
+                    machine.name
+                )));
+            }
+            let sets_stack =
+                source.is_start() && machine.abi.platform.is_none() && (needs.makes_calls || frame.size() > 0);
+            let mut expander = Expander {
+                target,
+                allocation,
+                frame,
+                snippets: &mut self.snippets,
+                usable: first(self.registers + target.frame_registers) & !untouchable,
+                stack_top: sets_stack.then_some(machine.abi.stack_top),
+            };
+            match (0..allocation.function.blocks.len()).map(|block| expander.block(block)).collect() {
+                Ok(code) => return Ok(Some(code)),
+                Err(Failure::NeedsEmergencySlot) => assert!(frame.add_emergency_slot(), "one slot is enough"),
+                Err(Failure::Impossible(error)) => return Err(error),
+            }
+        }
     }
 
     /// The link, if calls overwrite it, and the preserved registers that the function or its callees change.

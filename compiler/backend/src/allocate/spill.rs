@@ -75,11 +75,19 @@ struct Held {
     saved: bool,
     /// The outermost loop that began with it in a register, if it has not been used since.
     idle_since: Option<usize>,
+    /// The join that some path reloaded it for, if it has not been used since.
+    reloaded_for: Option<usize>,
+}
+
+impl Held {
+    fn new(value: VReg, name: VReg, next_use: u32, saved: bool) -> Held {
+        Held { value, name, next_use, saved, idle_since: None, reloaded_for: None }
+    }
 }
 
 struct Spiller<'a> {
     problem: &'a Problem<'a>,
-    /// Loops, and values that would only be evicted there before their first use.
+    /// Blocks, and values that they should not begin with, as those would only be evicted before their first use.
     idle: FxHashSet<(usize, VReg)>,
     values: Vec<VReg>,
     held: Vec<Held>,
@@ -143,7 +151,12 @@ impl Spiller<'_> {
         let is_loop = flow.loop_end[block].is_some();
         let is_call =
             |unit: &Unit| unit.operations.iter().any(|operation| matches!(operation.action, Action::Call { .. }));
-        let horizon = data.units.iter().position(is_call).map_or(data.units.len(), |call| call + 1) as u32;
+        // A value that only some paths bring is reloaded on the others, if it is wanted soon or again on this loop's trips.
+        let horizon = match data.units.iter().position(is_call) {
+            Some(call) => call as u32 + 1,
+            None if flow.depth[block] > 0 => LOOP_EXIT,
+            None => data.units.len() as u32,
+        };
         let mut candidates = Vec::new();
         for &(value, next_use) in &liveness.live_in[block] {
             let arriving = earlier.iter().filter_map(|(held, passed)| {
@@ -155,7 +168,10 @@ impl Spiller<'_> {
                 _ if after_branch => everywhere,
                 _ if restrictions[value.index()] == Restriction::OnlyWhileUsed => false,
                 true => (everywhere || next_use < LOOP_EXIT) && !self.idle.contains(&(block, value)),
-                false => everywhere || !arriving.is_empty() && (is_param || next_use < horizon),
+                false if everywhere => true,
+                false => {
+                    !arriving.is_empty() && (is_param || next_use < horizon) && !self.idle.contains(&(block, value))
+                }
             };
             if wanted {
                 let idle_since = arriving.iter().filter_map(|held| held.idle_since).min().filter(|_| !is_param);
@@ -165,6 +181,11 @@ impl Spiller<'_> {
                     next_use,
                     saved: !is_param && arriving.iter().all(|held| held.saved),
                     idle_since: idle_since.or(is_loop.then_some(block)),
+                    reloaded_for: if everywhere {
+                        arriving[0].reloaded_for.filter(|_| !is_param)
+                    } else {
+                        Some(block).filter(|_| !is_loop)
+                    },
                 };
                 candidates.push((!everywhere && !is_loop, self.urge_to_evict(&held), held));
             }
@@ -191,7 +212,7 @@ impl Spiller<'_> {
         }
         self.bring(&operands, unit.span);
         for held in self.held.iter_mut().filter(|held| operands.contains(&held.value)) {
-            (held.next_use, held.idle_since) = (next_use(held.value), None);
+            (held.next_use, held.idle_since, held.reloaded_for) = (next_use(held.value), None, None);
         }
         unit.rename_uses(|value| Loc::Virtual(self.name_of(value)));
         let clobbered = (line.clobbers & self.problem.allowed).count_ones() as usize;
@@ -228,7 +249,7 @@ impl Spiller<'_> {
         }
         self.held.retain(|held| held.next_use != NEVER);
         for value in unit.defs().filter(|&value| next_use(value) != NEVER) {
-            self.held.push(Held { value, name: value, next_use: next_use(value), saved: false, idle_since: None });
+            self.held.push(Held::new(value, value, next_use(value), false));
         }
         self.units.push(unit);
         Ok(())
@@ -303,7 +324,7 @@ impl Spiller<'_> {
                 name = self.new_name(value);
                 self.units.push(Unit::reload(value, name, span));
             }
-            self.held.push(Held { value, name, next_use: self.now, saved: true, idle_since: None });
+            self.held.push(Held::new(value, name, self.now, true));
         }
     }
 
@@ -327,8 +348,9 @@ impl Spiller<'_> {
         self.held[index].saved = true;
     }
 
-    /// Remembers the loops in which holding this value achieved nothing.
+    /// Remembers the blocks at which holding this value achieved nothing.
     fn note_idle(&mut self, index: usize) {
+        self.idle.extend(self.held[index].reloaded_for.map(|join| (join, self.held[index].value)));
         let (Held { value, idle_since: Some(first), .. }, flow) = (self.held[index], self.problem.flow) else { return };
         for header in first..=self.block {
             let Some(end) = flow.loop_end[header].filter(|&end| end >= self.block) else { continue };
@@ -343,10 +365,10 @@ impl Spiller<'_> {
     /// The distance to the next use, stretched for values that are cheap to get back.
     fn urge_to_evict(&self, held: &Held) -> u64 {
         let distance = u64::from(held.next_use.saturating_sub(self.now)) + 1;
-        match self.problem.function.recipes.contains_key(&held.value) {
-            true => distance * 8,
-            false if held.saved => distance * 4,
-            false => distance * 2,
+        match self.problem.function.recipes.get(&held.value) {
+            Some(recipe) => distance * 12 / recipe.len().pow(2) as u64,
+            None if held.saved => distance * 6,
+            None => distance * 3,
         }
     }
 

@@ -29,6 +29,7 @@ pub fn lay_out(
         .map(|block| block.exit.successors().iter().map(|&next| resolve(&forward, next)).collect())
         .collect();
     let mut order: Vec<usize> = (0..blocks.len()).filter(|&block| forward[block] == block).collect();
+    follow_branches(&mut order, &successors);
     rotate_back_edges(&mut order, &successors);
 
     let mut writer = Writer { target, output, items: Vec::new(), line: None };
@@ -58,6 +59,22 @@ pub fn lay_out(
         }
     }
     Ok(writer.items)
+}
+
+/// Where neither side of a branch comes next, brings up the earlier side that only this branch leads to.
+fn follow_branches(order: &mut [usize], successors: &[Vec<usize>]) {
+    let mut predecessors = vec![0; successors.len()];
+    order.iter().flat_map(|&block| &successors[block]).for_each(|&next| predecessors[next] += 1);
+    for position in 1..order.len() {
+        let sides = &successors[order[position - 1]];
+        if sides.len() == 2
+            && !sides.contains(&order[position])
+            && let Some(distance) =
+                order[position..].iter().position(|&block| sides.contains(&block) && predecessors[block] == 1)
+        {
+            order[position..=position + distance].rotate_right(1);
+        }
+    }
 }
 
 /// Moves the copies of a loop's back edge to just before its first block, so that each trip takes one jump, not two.

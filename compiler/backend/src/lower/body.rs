@@ -21,6 +21,8 @@ pub struct Body {
     /// Ordered and split as [`crate::mir::Function`] says.
     pub blocks: Vec<Block>,
     pub vregs: u32,
+    /// How many registers the allocator will have.
+    pub registers: usize,
 }
 
 #[derive(Debug, Default)]

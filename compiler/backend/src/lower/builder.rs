@@ -46,7 +46,12 @@ impl<'a> Builder<'a> {
     }
 
     pub fn finish(self) -> Body {
-        Body { graph: self.graph, blocks: arrange(self.blocks, &self.order), vregs: self.vregs }
+        Body {
+            graph: self.graph,
+            blocks: arrange(self.blocks, &self.order),
+            vregs: self.vregs,
+            registers: self.registers,
+        }
     }
 
     pub fn words_in(&self, width: Width) -> usize {

@@ -64,14 +64,16 @@ impl Tiler<'_> {
             }
             (Op::And, _) => vec![self.by_complements(Op::Or, x, y)],
             (Op::Shl | Op::LShr | Op::AShr, Some(amount)) => {
-                let mut forms = vec![(0..amount).fold(x, |value, _| self.raw_const(op, value, 1))];
+                let mut forms = Vec::new();
+                if amount > 1 && self.target.shifts_by_one(op) {
+                    forms.push((0..amount).fold(x, |value, _| self.raw_const(op, value, 1)));
+                }
                 if op == Op::AShr {
                     let shifted = self.raw(Op::LShr, x, y);
                     forms.push(self.spread_sign(shifted, word - amount as Width));
                 }
-                // The last doubling is spelt out too, for machines whose only left shift is a sum.
-                if let (Op::Shl, Some([half, ..])) = (op, self.graph.as_op(forms[0], op)) {
-                    forms.push(self.raw(Op::Add, half, half));
+                if op == Op::Shl {
+                    forms.push((0..amount).fold(x, |value, _| self.raw(Op::Add, value, value)));
                 }
                 forms
             }

@@ -17,6 +17,9 @@ use crate::target::{Goal, Reg, Site, Target};
 use tiler::{Tile, Tiler};
 use usage::{Position, is_invariant};
 
+/// With fewer registers than this, a loop seldom has one to spare, so a constant there is priced as if made every time.
+const ROOM_FOR_CONSTANTS: usize = 6;
+
 /// With `hoist`, constants are shared and made before loops.
 pub fn select(target: &Target, body: Body, hoist: bool) -> Result<Function, Diagnostic> {
     // Reading a register that is kept in memory is no quicker than making a constant again.
@@ -24,7 +27,7 @@ pub fn select(target: &Target, body: Body, hoist: bool) -> Result<Function, Diag
     let flow = Flow::new(body.blocks.iter().map(|block| block.exit.successors()));
     let positions = usage::positions(&body);
     let usage = usage::analyse(&body, &positions);
-    let hoists = flow.depth.iter().map(|&depth| hoist && depth > 0).collect();
+    let hoists = flow.depth.iter().map(|&depth| hoist && depth > 0 && body.registers >= ROOM_FOR_CONSTANTS).collect();
     let mut selector = Selector {
         target,
         tiler: Tiler::new(target, body.graph, usage, hoists),

@@ -43,7 +43,7 @@ pub struct Tiler<'a> {
     pub target: &'a Target,
     pub graph: WordGraph,
     usage: Vec<Usage>,
-    /// For each block, whether its constants will be made before its loop.
+    /// For each block, whether its constants are likely to wait in registers.
     hoists: Vec<bool>,
     labels: Vec<Label<'a>>,
     nesting: u32,
@@ -295,17 +295,24 @@ impl<'a> Tiler<'a> {
             }
             let Usage { home, uses, value_uses } = self.usage(node);
             let elsewhere = uses > 0 && home.zip(at).is_some_and(|(home, at)| home.block != at.block);
-            // An operand that is overwritten has to be copied first if its value lives on.
-            let overwritten =
-                matches!(site, Site::Operand(_)) && tile.rule.output == Some(site) && template.commutes.is_none();
+            // An operand that is overwritten has to be copied first if its value lives on, unless it can swap with one that dies.
+            let dies = |&(_, other): &(Site, NodeId)| self.usage(other).uses <= 1 && !is_invariant(&self.graph, other);
+            let swaps = template.commutes.is_some() && tile.inputs.iter().any(dies);
+            let overwritten = matches!(site, Site::Operand(_)) && tile.rule.output == Some(site) && !swaps;
             let copy = if overwritten { target.route(Reg(0), Reg(0))?.cost } else { 0 };
             let cost = match (self.location(node), site) {
                 (Some(Loc::Physical(reg)), Site::Fixed(fixed)) if target.route(reg, fixed).is_some() => 0,
                 (Some(Loc::Physical(reg)), _) if !target.reaches(tile.rule.template, site, reg) => {
                     target.route(reg, Reg(0))?.cost
                 }
-                (Some(Loc::Physical(_)), _) => copy,
-                (Some(_), _) => 0,
+                (Some(Loc::Physical(_)), _) => copy / 2,
+                (Some(_), _) => {
+                    if uses > 1 {
+                        copy / 2
+                    } else {
+                        0
+                    }
+                }
                 _ if is_invariant(&self.graph, node) => {
                     let cost = self.tile(node)?.cost;
                     if at.is_some_and(|at| self.hoists[at.block]) { cost.min(cost / 4 + copy) } else { cost }

@@ -37,27 +37,28 @@ pub fn positions(body: &Body) -> Vec<Vec<Position>> {
 
 pub fn analyse(body: &Body, positions: &[Vec<Position>]) -> Vec<Usage> {
     let mut usage = vec![Usage::default(); body.graph.len()];
-    let note = |usage: &mut [Usage], node: NodeId, as_address: bool| {
-        usage[node.index()].uses += 1;
+    let note = |usage: &mut [Usage], node: NodeId, as_address: bool, times: u32| {
+        usage[node.index()].uses = usage[node.index()].uses.saturating_add(times);
         usage[node.index()].value_uses += u32::from(!as_address);
     };
     for (block, positions) in body.blocks.iter().zip(positions) {
         for (statement, &position) in block.statements.iter().zip(positions) {
             statement.nodes.clone().for_each(|node| usage[node as usize].home = Some(position));
             for (index, &arg) in statement.args.iter().enumerate() {
-                note(&mut usage, arg, index == 0 && matches!(statement.kind, Kind::Store(..)));
+                note(&mut usage, arg, index == 0 && matches!(statement.kind, Kind::Store(..)), 1);
             }
         }
-        block.exit.args().iter().for_each(|&arg| note(&mut usage, arg, false));
+        block.exit.args().iter().for_each(|&arg| note(&mut usage, arg, false, 1));
     }
     for node in (0..usage.len() as u32).rev().map(NodeId) {
         let own = usage[node.index()];
-        let as_address = match body.graph.node(node) {
-            Node::Op(Op::Add, _) => own.value_uses == 0,
-            other => matches!(other, Node::Leaf(_)),
+        // A sum that is only an address may be folded into every access, each of which then uses its operands.
+        let (as_address, times) = match body.graph.node(node) {
+            Node::Op(Op::Add, _) if own.value_uses == 0 => (true, own.uses),
+            other => (matches!(other, Node::Leaf(_)), 1),
         };
         if own.uses > 0 {
-            body.graph.children(node).into_iter().for_each(|child| note(&mut usage, child, as_address));
+            body.graph.children(node).into_iter().for_each(|child| note(&mut usage, child, as_address, times));
         }
     }
     usage

@@ -155,8 +155,10 @@ impl Target {
         }
         match output {
             Some(Site::Fixed(reg)) => cost += self.route(reg, Reg(0))?.cost,
-            // A tied operand needs a copy only if its value lives on.
-            Some(site) if self.templates[template].reads.contains(&site) => cost += 2,
+            // A tied operand needs a copy if its value lives on, as one that is only being tested mostly does.
+            Some(site) if self.templates[template].reads.contains(&site) => {
+                cost += if then_jump.is_some() { self.route(Reg(0), Reg(0))?.cost } else { 2 };
+            }
             _ => {}
         }
         let rule = Rule { template, then_jump, patterns: patterns.into(), output, cost };
@@ -173,6 +175,12 @@ impl Target {
     pub fn cost_of(&self, op: Op) -> Option<u32> {
         let rules = self.rules(Goal::Value(op)).iter();
         rules.filter(|rule| self.takes_two_registers(rule.patterns[0])).map(|rule| rule.cost).min()
+    }
+
+    /// Whether an instruction shifts by exactly one place.
+    pub fn shifts_by_one(&self, op: Op) -> bool {
+        let amount = |rule: &Rule| self.patterns.as_const(self.patterns.children(rule.patterns[0])[1]);
+        self.rules(Goal::Value(op)).iter().any(|rule| amount(rule) == Some(1))
     }
 
     /// Whether a comparison's result can be had with no jump.
