@@ -33,6 +33,7 @@ pub fn select(target: &Target, body: Body, hoist: bool) -> Result<Function, Diag
         tiler: Tiler::new(target, body.graph, usage, hoists),
         flow,
         hoist,
+        granted: body.registers + target.frame_registers,
         function: Function { vregs: body.vregs, ..Function::default() },
         wanted: FxHashSet::default(),
         computed: FxHashMap::default(),
@@ -77,6 +78,8 @@ struct Selector<'a> {
     tiler: Tiler<'a>,
     flow: Flow,
     hoist: bool,
+    /// How many general registers the function may use. A convention may demand later ones, for a moment.
+    granted: usize,
     function: Function,
     /// The nodes that some chosen instruction takes from a register.
     wanted: FxHashSet<NodeId>,
@@ -163,7 +166,7 @@ impl<'a> Selector<'a> {
         let at = |regs: &[Reg]| -> Vec<(Site, NodeId)> {
             regs.iter().map(|&reg| Site::Fixed(reg)).zip(statement.args.iter().copied()).collect()
         };
-        let from = |regs: &[Reg]| {
+        let from = |regs: &[Reg]| -> SmallVec<[(Site, Loc); 1]> {
             regs.iter().zip(&statement.results).map(|(&reg, &vreg)| (Site::Fixed(reg), Loc::Virtual(vreg))).collect()
         };
         let bare = |action, outputs| Operation { action, inputs: SmallVec::new(), outputs };
@@ -176,7 +179,17 @@ impl<'a> Selector<'a> {
                 units.find(|unit| unit.defs().next() == loaded).into_iter().for_each(|unit| unit.pinned = true);
                 return Ok(());
             }
-            Kind::Enter(regs) => operations.push(bare(Action::Transfer, from(regs))),
+            Kind::Enter(regs) => {
+                // An argument in a register that was not granted is safe there until there is room for it.
+                let (later, at_once): (SmallVec<[_; 1]>, _) =
+                    from(regs).into_iter().partition(|output| self.is_extra(output.0));
+                for (index, outputs) in std::iter::once(at_once).chain(later.chunks(1).map(SmallVec::from)).enumerate()
+                {
+                    let unit = self.unit(smallvec::smallvec![bare(Action::Transfer, outputs)], index == 0);
+                    self.current().units.push(unit);
+                }
+                return Ok(());
+            }
             Kind::Call { callee, clobbers, arguments, results } => {
                 let call = bare(Action::Call { callee: *callee, clobbers: *clobbers }, from(results));
                 self.supply(call, &at(arguments), &mut operations)?;
@@ -244,7 +257,13 @@ impl<'a> Selector<'a> {
                 true => Loc::Virtual(self.own_copy(node)?),
                 false => self.value(node)?,
             };
-            let loc = self.usable(loc, &operation, site);
+            let mut loc = self.usable(loc, &operation, site);
+            // Nothing else uses a register that was not granted, so it is filled beforehand and the value needs no other.
+            if let (Site::Fixed(reg), true) = (site, self.is_extra(site)) {
+                let unit = self.unit(smallvec::smallvec![Operation::new(Action::Transfer, &[(site, loc)], &[])], true);
+                self.current().units.push(unit);
+                loc = Loc::Physical(reg);
+            }
             operation.inputs.push((site, loc));
         }
         if !in_place.is_empty() {
@@ -253,6 +272,10 @@ impl<'a> Selector<'a> {
         }
         into.push(operation);
         Ok(())
+    }
+
+    fn is_extra(&self, site: Site) -> bool {
+        matches!(site, Site::Fixed(reg) if (self.granted..self.target.registers.general).contains(&reg.index()))
     }
 
     /// `loc`, or a copy of it if it is a special register that the operation cannot take at that site.

@@ -87,10 +87,17 @@ impl<'a> Tiler<'a> {
             self.labels[node.index()] = Label::InProgress;
             let at = self.usage(node).home.filter(|_| !is_invariant(&self.graph, node));
             let mut best = self.direct(node, at);
-            if self.nesting < MAX_NESTED_IDENTITIES {
+            // An instruction that needs no constant made for it is as good as any, though a sum may beat a shift.
+            let settled = |tile: &Tile| tile.inputs.iter().all(|input| !self.graph.is_static(input.1));
+            let is_shift = self.graph.as_op(node, Op::Shl).is_some();
+            if self.nesting < MAX_NESTED_IDENTITIES && (is_shift || !best.as_ref().is_some_and(settled)) {
                 self.nesting += 1;
                 for equal in self.identities(node, best.is_some()) {
                     best = cheaper(best, self.direct(equal, at));
+                    // The ways to make a number come shortest first.
+                    if best.is_some() && self.graph.is_static(node) {
+                        break;
+                    }
                 }
                 self.nesting -= 1;
             }
@@ -143,7 +150,7 @@ impl<'a> Tiler<'a> {
         let mut matches = Vec::new();
         for rule in self.target.rules(goal) {
             if best.as_ref().is_some_and(|best| best.cost <= rule.cost) {
-                continue;
+                break;
             }
             let blank = || Tile { rule, inputs: SmallVec::new(), numbers: SmallVec::new(), cost: rule.cost };
             let patterns = rule.patterns.iter().copied();

@@ -80,6 +80,9 @@ impl Target {
         target.derive_flag_rules();
         target.derive_control();
         target.derive_services();
+        // Cheapest first, and of equals those that leave least to compute, so that a search can stop early.
+        let inputs = |rule: &Rule| target.templates[rule.template].reads.len();
+        target.rules.values_mut().for_each(|rules| rules.sort_by_key(|rule| (rule.cost, inputs(rule))));
         target.frame_registers = crate::emit::registers_to_reach_stack(&target)?;
         Ok(target)
     }

@@ -125,3 +125,50 @@ fn input_and_the_cycle_counter_work_everywhere() {
         assert_eq!((run.output.as_str(), run.outcome.read_counter), ("262\n1\n", true), "{name}");
     }
 }
+
+#[test]
+fn outside_calls_follow_the_abi_at_any_register_count() {
+    let params = each(10, |i| format!("a{i}: int, "));
+    let digits = (0..10).fold("0".to_owned(), |sum, i| format!("({sum}) * 3 + a{i}"));
+    let args = each(10, |i| format!("seed + {i}, "));
+    let text = format!(
+        "// args: 1
+        extern fun relay({params}) -> int;
+        export fun digits({params}) -> int {{ print(a7); {digits} }}
+        fun main(seed: int) {{ print(relay({args}) + seed); }}"
+    );
+    // Passes its arguments on, overwrites what it may, and adds any change to a preserved register to the result.
+    let relay = "
+        .globl relay
+    relay:
+        addi sp, sp, -16; sw ra, 12(sp); sw s0, 8(sp)
+        lw t0, 16(sp); sw t0, 0(sp); lw t0, 20(sp); sw t0, 4(sp)
+        li s0, 77; call digits; addi s0, s0, -77; add a0, a0, s0
+        li a1, -1; li a2, -1; li a3, -1; li t0, -1
+        lw s0, 8(sp); lw ra, 12(sp); addi sp, sp, 16; ret
+    ";
+    let expected = format!("8\n{}\n", (1..=10).fold(0, |sum, digit| sum * 3 + digit) + 1);
+    let tools = Toolchain::named("rv32im");
+    for (level, registers) in
+        [Level::O0, Level::O2].into_iter().flat_map(|level| [3, 5, 9, 27].map(|count| (level, count)))
+    {
+        let executable = tools.build_with_assembly(&tools.analyse(&text, level), Some(registers), relay).unwrap();
+        assert_eq!(
+            tools.run(&executable, Engine::Jit, b"").unwrap().output,
+            expected,
+            "{level:?}, {registers} registers"
+        );
+    }
+}
+
+#[test]
+fn code_keeps_to_the_registers_that_it_is_granted() {
+    let tools = Toolchain::named("risc32");
+    for example in crate::programs::examples() {
+        let module = tools.compiler.generate(&tools.analyse(&example.text, Level::O2), Some(4)).unwrap();
+        let text = isakit_assembler::print(&tools.machine, &module);
+        let used =
+            text.split(|c: char| !c.is_alphanumeric()).filter_map(|word| word.strip_prefix('r')?.parse::<u32>().ok());
+        assert_eq!(used.max(), Some(6), "{}", example.name);
+    }
+}

@@ -50,10 +50,22 @@ impl Toolchain {
     }
 
     pub fn build(&self, program: &Program, registers: Option<usize>) -> Result<isakit_simulator::Program, String> {
+        self.build_with_assembly(program, registers, "")
+    }
+
+    pub fn build_with_assembly(
+        &self,
+        program: &Program,
+        registers: Option<usize>,
+        assembly: &str,
+    ) -> Result<isakit_simulator::Program, String> {
+        let mut sources = Sources::default();
+        let file = sources.add("outside.s", assembly);
+        let outside = shown(isakit_assembler::assemble(&self.machine, &mut sources, file, &[], &[]), &sources);
         let linked = self
             .compiler
             .generate(program, registers)
-            .and_then(|module| isakit_assembler::link(&self.machine, &[module]));
+            .and_then(|module| isakit_assembler::link(&self.machine, &[module, outside]));
         let executable = linked.map_err(|errors| errors[0].message.clone())?;
         Ok(isakit_simulator::Program::load(&self.machine, &executable.to_elf(&self.machine)).unwrap())
     }
