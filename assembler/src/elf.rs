@@ -51,6 +51,15 @@ pub fn machine_number(machine: &Machine) -> u16 {
     machine.abi.platform.map_or(elf::EM_NONE, |platform| platform.elf_machine())
 }
 
+pub fn find_section<'a>(elf: &'a goblin::elf::Elf, name: &str) -> Option<&'a goblin::elf::SectionHeader> {
+    elf.section_headers.iter().find(|section| elf.shdr_strtab.get_at(section.sh_name) == Some(name))
+}
+
+/// 64-bit FNV-1a.
+pub fn checksum(bytes: &[u8]) -> u64 {
+    bytes.iter().fold(0xcbf2_9ce4_8422_2325, |sum, &byte| (sum ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+}
+
 impl ElfFile<'_> {
     pub fn new(machine: &Machine, e_type: u16, e_entry: u64) -> Self {
         let e_machine = machine_number(machine);

@@ -1,12 +1,14 @@
 //! A linked program, and its form as the ELF file that [`isakit_spec::image`] describes.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use gimli::write::{Address, AttributeValue, DwarfUnit, EndianVec, LineProgram, LineString, Sections};
-use isakit_spec::{Endian, Machine, MemoryId, image};
+use isakit_spec::{Endian, FormId, Machine, MemoryId, image};
 use object::elf;
 
 use crate::elf::{ElfFile, ElfSection, ElfSegment, ElfSymbol};
+use crate::machine_record::add_record;
 use crate::{Role, SectionKind};
 
 /// The size of a platform's pages, in which segments are mapped and protected.
@@ -24,6 +26,8 @@ pub struct Executable {
     /// In address order.
     pub lines: Vec<LineRow>,
     pub spills: Vec<(u64, Role)>,
+    /// The real instructions that the code holds.
+    pub forms: BTreeSet<FormId>,
 }
 
 /// All the sections of one kind.
@@ -78,6 +82,7 @@ impl Executable {
             indexes[region.kind as usize] = Some(file.sections.len());
             file.sections.push(ElfSection { name, kind, flags: flags | elf::SHF_ALLOC, address, offset, size });
         }
+        add_record(machine, &self.forms, &mut file);
         if !self.spills.is_empty() {
             let mark = |role| if role == Role::SpillLoad { image::SPILL_LOAD } else { image::SPILL_STORE };
             let entries = self.spills.iter().flat_map(|&(at, role)| at.to_le_bytes().into_iter().chain([mark(role)]));

@@ -9,7 +9,7 @@ use isakit_source::Diagnostic;
 use isakit_spec::{FormId, Machine};
 use serde::{Deserialize, Serialize};
 
-use crate::elf::ElfFile;
+use crate::elf::{ElfFile, checksum, find_section};
 use crate::link::layout::KINDS;
 use crate::module::is_number_operator;
 use crate::{Expr, Item, Module, Role, Scope, Section, Symbol, SymbolId};
@@ -48,8 +48,7 @@ pub fn read_object(machine: &Machine, bytes: &[u8]) -> Result<Module, Diagnostic
         return Err(Diagnostic::new("this is not an object file"));
     }
     let elf = Elf::parse(bytes).map_err(|_| damaged())?;
-    let section = elf.section_headers.iter().find(|section| elf.shdr_strtab.get_at(section.sh_name) == Some(SECTION));
-    let section = section.ok_or_else(|| {
+    let section = find_section(&elf, SECTION).ok_or_else(|| {
         Diagnostic::new("this object file was not made by isakit")
             .help("assemble its source, or link it with its own tools")
     })?;
@@ -80,11 +79,6 @@ fn fingerprint(machine: &Machine) -> u64 {
     let files: Vec<_> = machine.files.values().map(|file| (file.bits, file.registers.len())).collect();
     let forms: Vec<_> = machine.forms.values().map(|form| (&form.name, &form.operands, &form.body)).collect();
     checksum(format!("{:?}", (machine.word, memories, files, forms)).as_bytes())
-}
-
-/// 64-bit FNV-1a.
-fn checksum(bytes: &[u8]) -> u64 {
-    bytes.iter().fold(0xcbf2_9ce4_8422_2325, |sum, &byte| (sum ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
 }
 
 // No stored type contains itself, so that no file can make reading recurse without bound.

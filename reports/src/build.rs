@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::path::PathBuf;
 
-use isakit_assembler::{Module, assemble, link, read_object};
+use isakit_assembler::{Module, assemble, check_machine, link, read_object};
 use isakit_compiler::Options;
 use isakit_simulator::Program;
 use isakit_source::{Diagnostic, Diagnostics, Sources};
@@ -55,6 +55,7 @@ impl<'a> Build<'a> {
     /// The ELF executable, given the code of the program's Tin if it has any.
     pub fn link(&self, compiled: Option<Module>) -> Result<Cow<'a, [u8]>, Diagnostics> {
         if let Some(executable) = &self.inputs.executable {
+            check_machine(self.machine, &executable.bytes).map_err(|error| executable.blame(error))?;
             return Ok(Cow::Borrowed(&executable.bytes));
         }
         let modules: Vec<Module> = self.modules.iter().cloned().chain(compiled).collect();

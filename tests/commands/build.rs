@@ -79,7 +79,7 @@ fn disasm_lists_sources_objects_and_executables() {
     folder.isakit("disasm seven --isa rv32im").prints(&listing);
     folder.isakit("build twice.s --isa rv32im -c -o twice.o").exits(0);
     folder.isakit("disasm twice.o --isa rv32im").exits(0).shows("add a0, a0, a0");
-    folder.isakit("disasm seven").fails(1, "not for risc32");
+    folder.isakit("disasm seven").fails(1, "not for `risc32`");
 }
 
 #[test]
@@ -138,4 +138,37 @@ fn devices_and_links_are_written_through() {
     std::os::unix::fs::symlink("real", folder.path("link")).unwrap();
     folder.isakit("build hello.tin -S -o link").exits(0);
     assert!(folder.path("link").is_symlink() && folder.read("real").contains("hello"));
+}
+
+#[test]
+fn an_executable_is_refused_by_a_machine_that_would_misread_it() {
+    let folder = Folder::new();
+    folder.isakit("build hello.tin --isa cisc16 -o small").exits(0);
+    for (command, status) in [("run", 125), ("sweep", 1), ("disasm", 1)] {
+        folder.isakit(&format!("{command} small")).fails(status, "built for `cisc16`, not for `risc32`");
+    }
+    folder.isakit("run small --isa cisc16 --set registers=8").fails(125, "`--set params.registers=16`");
+    folder.isakit("build hello.tin --set registers=16 -o narrow").exits(0);
+    folder.isakit("run narrow").fails(125, "the encoding of").says("`--set params.registers=16`");
+    folder.isakit("run narrow --set registers=16").exits(3);
+}
+
+#[test]
+fn an_executable_runs_where_only_costs_or_other_instructions_differ() {
+    let folder = Folder::new();
+    let mac = r#"
+        extends = "rv32im"
+        [instructions.mac]
+        syntax = "mac {rd}, {rs1}, {rs2}"
+        encoding = "0000000 rs2 rs1 000 rd 0001011"
+        semantics = "rd = rd + rs1 * rs2"
+    "#;
+    folder.write("mac.toml", mac);
+    folder.isakit("build hello.tin --isa rv32im -o hello").exits(0);
+    folder.isakit("run hello --isa mac.toml --set timing.classes.alu.latency=5").exits(3).prints("hello\n");
+    folder.write("uses.s", "mac a0, a1, a2");
+    folder.isakit("build uses.s --isa mac.toml -o uses").exits(0);
+    folder.isakit("run uses --isa rv32im").fails(125, "undefined instruction");
+    folder.write("other.toml", mac.replace("mac", "msub"));
+    folder.isakit("run uses --isa other.toml").fails(125, "built for `mac`");
 }

@@ -1,6 +1,7 @@
 //! The bytes, symbols and line table of a program that has been laid out.
 
 use std::cell::OnceCell;
+use std::collections::BTreeSet;
 
 use isakit_ops::mask;
 use isakit_source::Diagnostics;
@@ -34,6 +35,7 @@ pub fn executable(machine: &Machine, program: &Program, layout: &Layout) -> Resu
         files: program.modules.iter().flat_map(|module| module.files.iter().cloned()).collect(),
         lines: Vec::new(),
         spills: Vec::new(),
+        forms: BTreeSet::new(),
     };
     let mut emitter =
         Emitter { machine, program, layout, out, first_code: None, filler: OnceCell::new(), errors: Vec::new() };
@@ -125,6 +127,7 @@ impl Emitter<'_> {
             Item::Instruction { form, operands, role } => {
                 let values = operands.iter().map(value_of).collect::<Result<SmallVec<[_; 4]>, _>>()?;
                 machine.encode(*form, &values, cursor.address, &mut cursor.bytes).map_err(|it| it.describe(machine))?;
+                self.note_use(*form);
                 if *role != Role::Plain {
                     self.out.spills.push((cursor.address, *role));
                 }
@@ -160,6 +163,13 @@ impl Emitter<'_> {
             return Err("a zeroed section, such as `.bss`, can hold only zeros".into());
         }
         Ok(())
+    }
+
+    fn note_use(&mut self, form: FormId) {
+        match &self.machine.forms[form].body {
+            Body::Encoded(_) => drop(self.out.forms.insert(form)),
+            Body::Expanded(steps) => steps.iter().for_each(|step| self.note_use(step.form)),
+        }
     }
 
     fn line(&mut self, address: u64, source: Option<(u32, u32)>) {
