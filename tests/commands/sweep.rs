@@ -192,3 +192,14 @@ fn endless_programs_cannot_hang_it() {
     folder.isakit("sweep spin.tin --max-instructions 1_000").fails(1, "limit of 1000 instructions");
     folder.isakit("sweep flood.s --isa rv32im").fails(1, "limit of 16 MiB");
 }
+
+#[test]
+fn each_program_takes_the_arguments_that_it_has_parameters_for() {
+    let folder = Folder::new();
+    folder.write("minus.tin", "fun main(a: int, b: int) -> int { a - b }");
+    let ran = folder.isakit("sweep hello.tin twice.tin minus.tin --arg 20 --arg 6 --format json").exits(0);
+    assert_eq!(ran.column("exit_status"), [3, 40, 14]);
+    folder.isakit("sweep hello.tin minus.tin --arg 20").fails(1, "takes 2 arguments");
+    folder.isakit("sweep hello.tin twice.tin --arg 20 --arg 6").fails(1, "no program takes more than 1");
+    folder.isakit("sweep hello.tin --arg 20").fails(1, "takes 0 arguments");
+}

@@ -27,6 +27,8 @@ pub struct Options {
     pub args: Vec<i128>,
     /// Whether a missing argument is an error, rather than zero.
     pub require_args: bool,
+    /// Whether arguments beyond the parameters are ignored, rather than an error.
+    pub allow_surplus_args: bool,
     /// Whether the program must start in these files. If not, start-up code is added only for a `main` or an `entry`.
     pub require_entry: bool,
     /// Whether to check the IR, and every register allocation.
@@ -69,9 +71,15 @@ pub struct Program {
     unit: Arc<Unit>,
     level: Level,
     verify: bool,
+    parameters: usize,
 }
 
 impl Program {
+    /// How many arguments the function that it starts at takes.
+    pub fn parameters(&self) -> usize {
+        self.parameters
+    }
+
     pub fn ir(&self) -> &Module {
         &self.unit.module
     }
@@ -83,28 +91,29 @@ pub fn analyse(
     model: DataModel,
     options: &Options,
 ) -> Result<Program, Diagnostics> {
-    let module = to_ir(sources, files, model, options, Stage::Optimised)?;
+    let (module, parameters) = to_ir(sources, files, model, options, Stage::Optimised)?;
     Ok(Program {
         unit: Arc::new(Unit { module, sources: sources.clone() }),
         level: options.level,
         verify: options.verify,
+        parameters,
     })
 }
 
-/// The IR as it stands at `stage`.
+/// The IR as it stands at `stage`, and how many arguments the program takes.
 fn to_ir(
     sources: &Sources,
     files: &[FileId],
     model: DataModel,
     options: &Options,
     stage: Stage,
-) -> Result<Module, Diagnostics> {
+) -> Result<(Module, usize), Diagnostics> {
     let rewrite = options.level != Level::O0;
     let mut module = Module::new(model);
     for program in for_each_file(files, |file| isakit_tin::compile(sources, file, model))? {
         module.link(&isakit_hir::lower(&program, rewrite))?;
     }
-    start::add_start(&mut module, options)?;
+    let parameters = start::add_start(&mut module, options)?;
     if stage >= Stage::Ssa {
         isakit_optimiser::to_ssa(&mut module, rewrite);
     }
@@ -117,7 +126,7 @@ fn to_ir(
     if options.verify {
         isakit_ir::verify(&module).map_err(|cause| Diagnostic::new(format!("internal error: bad IR: {cause}")))?;
     }
-    Ok(module)
+    Ok((module, parameters))
 }
 
 /// Gathers the errors of all files, not only of the first that has any.
@@ -174,7 +183,9 @@ impl Compiler {
             Stage::Hir => {
                 Ok(for_each_file(files, |file| Ok(isakit_tin::compile(sources, file, model)?.to_string()))?.concat())
             }
-            Stage::Ir | Stage::Ssa | Stage::Optimised => Ok(to_ir(sources, files, model, options, stage)?.to_string()),
+            Stage::Ir | Stage::Ssa | Stage::Optimised => {
+                Ok(to_ir(sources, files, model, options, stage)?.0.to_string())
+            }
             Stage::Selected => listing(Listing::Selected),
             Stage::Allocated => listing(Listing::Allocated),
         }

@@ -10,10 +10,11 @@ use isakit_spec::image;
 
 use crate::Options;
 
-pub fn add_start(module: &mut Module, options: &Options) -> Result<(), Diagnostic> {
+/// Gives the number of arguments that the program takes.
+pub fn add_start(module: &mut Module, options: &Options) -> Result<usize, Diagnostic> {
     let Some(entry) = find_entry(module, options)? else {
-        return match options.args.is_empty() {
-            true => Ok(()),
+        return match options.args.is_empty() || options.allow_surplus_args {
+            true => Ok(0),
             false => Err(Diagnostic::new("`--arg` needs a function to start at").help("name one with `--entry`")),
         };
     };
@@ -52,7 +53,7 @@ pub fn add_start(module: &mut Module, options: &Options) -> Result<(), Diagnosti
     code.effect(EffectKind::Intrinsic(Intrinsic::Exit), &[status], &[]);
     code.terminate(Terminator::Unreachable);
     module.functions.push(start);
-    Ok(())
+    Ok(args.len())
 }
 
 fn find_entry(module: &Module, options: &Options) -> Result<Option<FunctionId>, Diagnostic> {
@@ -81,7 +82,7 @@ fn find_entry(module: &Module, options: &Options) -> Result<Option<FunctionId>, 
 
 fn check_args(function: &Function, options: &Options) -> Result<(), Diagnostic> {
     let (wanted, given) = (function.params.len(), options.args.len());
-    if given > wanted || given < wanted && options.require_args {
+    if given > wanted && !options.allow_surplus_args || given < wanted && options.require_args {
         let plural = if wanted == 1 { "" } else { "s" };
         let message = format!("`{}` takes {wanted} argument{plural}, and `--arg` gives {given}", function.name);
         return Err(at(function, message).help("give one `--arg N` for each parameter"));

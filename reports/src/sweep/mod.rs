@@ -71,6 +71,7 @@ impl Sweep {
             let points = self.points(&compilers)?;
             let builds: Vec<_> = self.programs.iter().map(|inputs| self.builds(sources, inputs)).collect();
             let analyses = self.analyses(sources, &points);
+            self.check_surplus_args(&analyses)?;
             let max_instructions = self.simulation.max_instructions.or(Some(DEFAULT_MAX_INSTRUCTIONS));
             let simulation = isakit_simulator::Options { max_instructions, ..self.simulation };
             let run = |point: &Point| {
@@ -128,10 +129,22 @@ impl Sweep {
         let needed: HashSet<Analysis> = points.iter().filter_map(Point::analysis).collect();
         let run = |analysis @ (program, model, level): Analysis| {
             let inputs = &self.programs[program];
-            let options = Options { level, ..self.recipe.options_for(inputs) };
+            let options =
+                Options { level, allow_surplus_args: self.programs.len() > 1, ..self.recipe.options_for(inputs) };
             (analysis, isolated(|| analyse(sources, &inputs.tin, model, &options)))
         };
         needed.into_par_iter().map(run).collect()
+    }
+
+    /// Each program takes the arguments that it has parameters for, but some program must take the last.
+    fn check_surplus_args(&self, analyses: &HashMap<Analysis, Shared<Program>>) -> Result<(), Diagnostic> {
+        // A program with a mistake might take any number.
+        let taken = analyses.values().map(|program| program.as_ref().map_or(usize::MAX, Program::parameters)).max();
+        let given = self.recipe.compiler.args.len();
+        match taken.filter(|&taken| taken < given) {
+            Some(most) => Err(Diagnostic::new(format!("`--arg` gives {given}, and no program takes more than {most}"))),
+            None => Ok(()),
+        }
     }
 
     fn report(&self, points: &[Point], results: Vec<Result<Measurement, Diagnostics>>) -> Report {
