@@ -131,11 +131,14 @@ impl Cfg {
     /// Cooper, Harvey and Kennedy, "A Simple, Fast Dominance Algorithm".
     fn find_dominators(&mut self) {
         let mut changed = true;
+        let mut sources = Vec::new();
         while std::mem::take(&mut changed) {
             for &block in &self.order[1..] {
                 let done = |&from: &Block| from == self.order[0] || self.idom(from).is_some();
-                let idom =
-                    self.predecessors(block).iter().copied().filter(done).reduce(|a, b| self.common_dominator(a, b));
+                sources.extend(self.predecessors(block).iter().copied().filter(done));
+                // Latest first, so that where many nested branches join, the tree is climbed once and not for each.
+                sources.sort_unstable_by_key(|&from| std::cmp::Reverse(self.position(from)));
+                let idom = sources.drain(..).reduce(|a, b| self.common_dominator(a, b));
                 changed |= std::mem::replace(&mut self.nodes[block].idom, idom) != idom;
             }
         }

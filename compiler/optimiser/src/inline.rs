@@ -1,7 +1,7 @@
 //! Replaces calls with the bodies of their callees: those that are small, and those that have no other caller.
 //! Callees are optimised first, so their sizes are final.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use isakit_ir::{Builder, Cfg, DataModel, Def, EffectKind, Function, FunctionId, Linkage, Module, Terminator, Values};
@@ -15,6 +15,9 @@ const SMALL: u32 = 10;
 const SMALL_IN_LOOP: u32 = 32;
 /// A function takes in no more callees once it is this large, which also bounds the back end's work on it.
 const MAX_CALLER: u32 = 1500;
+/// Callees that are not small nest only this deep. Each level copies and optimises again all that is below it, so a
+/// long chain of calls would otherwise take quadratic time.
+const MAX_DEPTH: u32 = 8;
 /// Inlining that duplicates code may add this much to a module, or half its size if that is more.
 const MIN_GROWTH: u32 = 400;
 /// Inlined frames add up, where those of calls would take turns. In words.
@@ -22,25 +25,34 @@ const MAX_CALLEE_FRAME: u64 = 32;
 
 /// The call graph of what is reached.
 pub(crate) struct Calls {
-    sites: SecondaryMap<FunctionId, Cell<u32>>,
+    facts: SecondaryMap<FunctionId, Facts>,
     /// A function from each cycle of calls: one that calls itself, or another that is optimised after it.
     recursive: EntitySet<FunctionId>,
     growth_left: Cell<u32>,
+}
+
+#[derive(Clone, Default)]
+struct Facts {
+    sites: Cell<u32>,
+    /// Measured when it is first called, by which time it is final.
+    size: OnceCell<u32>,
+    /// How deeply the callees that are not small nest in it.
+    depth: Cell<u32>,
 }
 
 impl Calls {
     pub fn new(module: &Module, order: &[FunctionId]) -> Calls {
         let total: u32 = order.iter().map(|&id| size(&module.functions[id], module.model)).sum();
         let mut calls = Calls {
-            sites: SecondaryMap::new(),
+            facts: SecondaryMap::new(),
             recursive: EntitySet::new(),
             growth_left: Cell::new(MIN_GROWTH.max(total / 2)),
         };
-        calls.sites.resize(module.functions.len());
+        calls.facts.resize(module.functions.len());
         let mut earlier = EntitySet::new();
         for &id in order {
             for callee in module.functions[id].callees() {
-                *calls.sites[callee].get_mut() += 1;
+                *calls.facts[callee].sites.get_mut() += 1;
                 if !earlier.contains(callee) {
                     calls.recursive.extend([id, callee]);
                 }
@@ -56,8 +68,7 @@ pub(crate) fn run(function: &mut Function, context: &Context, replacements: &mut
         return false;
     }
     let cfg = Cfg::new(function);
-    let mut planner =
-        Planner { context, caller_size: size(function, context.module.model), sizes: SecondaryMap::new() };
+    let mut planner = Planner { context, caller_size: size(function, context.module.model) };
     let mut builder = Builder::new(function);
     let mut changed = false;
     for &block in &cfg.order {
@@ -97,7 +108,6 @@ fn is_candidate(id: FunctionId, context: &Context) -> bool {
 struct Planner<'a> {
     context: &'a Context<'a>,
     caller_size: u32,
-    sizes: SecondaryMap<FunctionId, Option<u32>>,
 }
 
 impl Planner<'_> {
@@ -108,9 +118,10 @@ impl Planner<'_> {
         if !is_candidate(id, self.context) {
             return false;
         }
-        let size = *self.sizes[id].get_or_insert_with(|| size(callee, module.model));
+        let facts = &calls.facts[id];
+        let size = *facts.size.get_or_init(|| size(callee, module.model));
         let growth = size.saturating_sub(call_size(callee.params.len()));
-        let is_only_call = calls.sites[id].get() == 1 && callee.linkage == Linkage::Internal;
+        let is_only_call = facts.sites.get() == 1 && callee.linkage == Linkage::Internal;
         let allowed = match level {
             Level::O2 => calls.growth_left.get().min(if in_loop { SMALL_IN_LOOP } else { SMALL }),
             _ => 0,
@@ -118,10 +129,16 @@ impl Planner<'_> {
         if growth > 0 && (self.caller_size + growth > MAX_CALLER || !is_only_call && growth > allowed) {
             return false;
         }
+        if growth > SMALL_IN_LOOP {
+            if facts.depth.get() == MAX_DEPTH {
+                return false;
+            }
+            calls.facts[self.context.id].depth.update(|depth| depth.max(facts.depth.get() + 1));
+        }
         self.caller_size += growth;
         if !is_only_call {
             calls.growth_left.update(|left| left - growth);
-            callee.callees().for_each(|inner| calls.sites[inner].update(|sites| sites + 1));
+            callee.callees().for_each(|inner| calls.facts[inner].sites.update(|sites| sites + 1));
         }
         true
     }

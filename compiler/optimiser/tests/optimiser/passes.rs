@@ -287,3 +287,17 @@ fn sums_keep_up_with_their_loads() {
         &[],
     ));
 }
+
+#[test]
+fn the_work_on_a_chain_of_calls_is_in_proportion_to_its_length() {
+    let length = 400;
+    let links = (0..length).map(|index| format!("fun f{index}(x: int) {{ print(x); f{}(x + 1); }}", index + 1));
+    let text = links.collect::<String>() + &format!("fun f{length}(x: int) {{}}");
+    let mut module = crate::lower(&text, "f0", crate::MODELS[0], true);
+    isakit_optimiser::to_ssa(&mut module, true);
+    let mut copied = 0;
+    isakit_optimiser::optimise_observed(&mut module, &Default::default(), &mut |pass, id, module| {
+        copied += if pass == "inline" { module.functions[id].effects.len() } else { 0 };
+    });
+    assert!(copied < 25 * length, "{copied}");
+}
