@@ -99,7 +99,10 @@ impl<'d> Loader<'d> {
     pub(super) fn timing(&mut self) {
         let Some(timing) = self.root.get("timing").and_then(|timing| self.report(timing.table())) else { return };
         self.allow_keys(timing, &["model", "classes"]);
-        self.keyword(timing, "model", &[("multicycle", ())]);
+        if let Some(model) = self.string(timing, "model").filter(|model| model.text != "multicycle") {
+            let error = Diagnostic::at(model.span, format!("the timing model `{:.40}` is not supported", model.text));
+            self.errors.push(error.help("the only one is \"multicycle\", in which instructions do not overlap"));
+        }
         for (entry, table) in self.rows(timing, "classes") {
             self.allow_keys(table, &["latency", "taken", "when"]);
             let latency = self.optional_number(table, "latency", 0..=MAX_CYCLES).unwrap_or(1) as u32;

@@ -92,7 +92,7 @@ fn storage() {
             <pc> unknown name `pc` [did you mean `C`?]
             <'halt(0)'> this has no value
             <'ram[1]'> the device `b` is already here
-            <'pipeline'> `model` must be "multicycle"
+            <'pipeline'> the timing model `pipeline` is not supported [the only one is "multicycle", in which instructions do not overlap]
             <latncy> unknown key `latncy` [did you mean `latency`?]
         "#]],
     );
