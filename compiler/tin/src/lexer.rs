@@ -103,8 +103,8 @@ fn token(input: &str) -> Parsed<'_, Lexeme> {
 
 fn symbol(input: &str) -> Parsed<'_, &str> {
     let operator = alt((tag("<<"), tag(">>"), recognize(one_of("+-*/%&|^<>=!"))));
-    alt((recognize(one_of("(){}[],;:.~")), tag("->"), tag("&&"), tag("||"), recognize((operator, opt(char('='))))))
-        .parse(input)
+    let pair = alt((tag("->"), tag("&&"), tag("||"), tag("++"), tag("--"), tag("..")));
+    alt((pair, recognize(one_of("(){}[],;:.~")), recognize((operator, opt(char('=')))))).parse(input)
 }
 
 fn word(text: &str) -> Lexeme {

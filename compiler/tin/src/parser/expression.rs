@@ -39,7 +39,16 @@ impl<'a> Parser<'_, 'a> {
 
     /// Operators that bind more tightly than `floor`.
     fn binary(&mut self, floor: u8) -> Parsed<Expr<'a>> {
-        let mut left = self.cast()?;
+        let left = self.cast()?;
+        self.binary_from(left, floor)
+    }
+
+    /// Whether the next token can only continue an expression.
+    pub(super) fn sees_infix_only(&self) -> bool {
+        infix(self.peek().text).is_some() && !UNARY.iter().any(|entry| self.sees(entry.0))
+    }
+
+    pub(super) fn binary_from(&mut self, mut left: Expr<'a>, floor: u8) -> Parsed<Expr<'a>> {
         let mut previous = None;
         while let Some((operator, precedence)) = infix(self.peek().text).filter(|&(_, precedence)| precedence > floor) {
             if previous.replace(precedence) == Some(COMPARISON) && precedence == COMPARISON {
@@ -65,7 +74,7 @@ impl<'a> Parser<'_, 'a> {
         Ok(operand)
     }
 
-    fn unary(&mut self) -> Parsed<Expr<'a>> {
+    pub(super) fn unary(&mut self) -> Parsed<Expr<'a>> {
         let Some(&(_, operator)): Option<&(_, Unary)> = UNARY.iter().find(|entry| self.sees(entry.0)) else {
             return self.postfix();
         };
@@ -83,26 +92,13 @@ impl<'a> Parser<'_, 'a> {
                 ExprKind::Index(operand.into(), index.into())
             } else if let Some(field) = self.after(".", Self::name)? {
                 ExprKind::Field(operand.into(), field)
-            } else if let Some(error) = self.habit_from_c() {
-                return Err(self.fail(error));
+            } else if self.sees("->") {
+                let error = Diagnostic::at(self.peek().span, "Tin has no `->` operator");
+                return Err(self.fail(error.help("`.` looks through a pointer")));
             } else {
                 return Ok(operand);
             };
             operand = self.node(start, kind)?;
-        }
-    }
-
-    fn habit_from_c(&self) -> Option<Diagnostic> {
-        let (first, second) = (self.peek(), self.ahead(1));
-        match (first.text, second.text, self.ahead(2).text) {
-            ("->", ..) => {
-                Some(Diagnostic::at(first.span, "Tin has no `->` operator").help("`.` looks through a pointer"))
-            }
-            (sign @ "+", "+", ";" | ")") | (sign @ "-", "-", ";" | ")") => {
-                let error = Diagnostic::at(first.span.to(second.span), format!("Tin has no `{sign}{sign}` operator"));
-                Some(error.help(format!("write `{sign}= 1`")))
-            }
-            _ => None,
         }
     }
 
@@ -125,7 +121,7 @@ impl<'a> Parser<'_, 'a> {
                 self.expect(")")?;
                 return Ok(Expr { span: token.span.to(self.previous()), ..inner });
             }
-            _ if self.eat("[") => ExprKind::Array(self.list("]", Self::expression)?),
+            _ if self.eat("[") => ExprKind::Array(self.list("]", Self::element)?),
             _ if self.eat("break") => ExprKind::Break(self.optional_value()?),
             _ if self.eat("return") => ExprKind::Return(self.optional_value()?),
             _ if self.eat("sizeof") => {
@@ -138,14 +134,32 @@ impl<'a> Parser<'_, 'a> {
         self.node(token.span, kind)
     }
 
+    fn element(&mut self) -> Parsed<Expr<'a>> {
+        let element = self.expression()?;
+        if self.sees(";") && self.ahead(2).text == "]" {
+            let error = Diagnostic::at(self.peek().span, "an array's value lists its elements, with no length");
+            // The semicolon does not end a statement.
+            self.at += 2;
+            return Err(self.fail(error.help("those left out are zero, as in `var a: [int; 10] = [];`")));
+        }
+        Ok(element)
+    }
+
     /// A variable, a call or a struct's initialiser.
     fn named(&mut self) -> Parsed<ExprKind<'a>> {
         let name = self.name()?;
         Ok(match () {
             () if self.eat("(") => ExprKind::Call(name, self.list(")", Self::expression)?),
-            () if self.eat("{") => ExprKind::Struct(name, self.list("}", Self::field_value)?),
+            () if self.may_start_fields() && self.eat("{") => {
+                ExprKind::Struct(name, self.list("}", Self::field_value)?)
+            }
             () => ExprKind::Name(name.text),
         })
+    }
+
+    /// In `while i < n {`, the brace opens the body.
+    fn may_start_fields(&self) -> bool {
+        !self.before_body || self.ahead(2).text == ":"
     }
 
     fn field_value(&mut self) -> Parsed<(Name<'a>, Expr<'a>)> {

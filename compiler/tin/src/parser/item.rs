@@ -14,7 +14,7 @@ impl<'a> Parser<'_, 'a> {
         let mut file = File::default();
         while !self.at_end() {
             let start = self.at;
-            if self.item(&mut file).is_err() {
+            if !self.eat(";") && self.item(&mut file).is_err() {
                 self.recover(start, |parser, open| open <= 0 && ITEM_KEYWORDS.contains(&parser.peek().text));
             }
         }
@@ -56,10 +56,7 @@ impl<'a> Parser<'_, 'a> {
     fn definition(&mut self, keyword: &str, linkage: Linkage) -> Parsed<ItemKind<'a>> {
         let kind = match keyword {
             "fun" => return self.function(linkage).map(ItemKind::Function),
-            "struct" => {
-                self.expect("{")?;
-                return self.list("}", Self::typed_name).map(ItemKind::Struct);
-            }
+            "struct" => return self.fields().map(ItemKind::Struct),
             "type" => self.expect("=").and_then(|()| self.ty()).map(ItemKind::Alias)?,
             _ if linkage == Linkage::Import => {
                 self.expect(":")?;
@@ -70,10 +67,15 @@ impl<'a> Parser<'_, 'a> {
         self.semicolon().map(|()| kind)
     }
 
+    fn fields(&mut self) -> Parsed<Vec<(Name<'a>, Type<'a>)>> {
+        self.expect("{")?;
+        self.separated(&[",", ";"], "}", Self::typed_name)
+    }
+
     fn function(&mut self, linkage: Linkage) -> Parsed<Function<'a>> {
         self.expect("(")?;
         let params = self.list(")", Self::typed_name)?;
-        let result = self.after("->", Self::ty)?;
+        let result = (self.eat("->") || self.eat(":")).then(|| self.ty()).transpose()?;
         if linkage == Linkage::Import {
             return self.semicolon().map(|()| Function { params, result, body: None });
         }

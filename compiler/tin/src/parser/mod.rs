@@ -2,6 +2,7 @@
 
 mod expression;
 mod item;
+mod loops;
 mod statement;
 
 use isakit_source::{Diagnostic, Diagnostics, Span};
@@ -14,7 +15,7 @@ const MAX_NESTING: u32 = 200;
 pub(crate) const MAX_HEIGHT: u32 = 400;
 
 pub(crate) fn parse<'a>(tokens: &[Token<'a>], errors: &mut Diagnostics) -> File<'a> {
-    Parser { tokens, at: 0, nesting: 0, failures: 0, last_reported: None, errors }.file()
+    Parser { tokens, at: 0, nesting: 0, before_body: false, failures: 0, last_reported: None, errors }.file()
 }
 
 /// A mistake that has been reported.
@@ -26,6 +27,8 @@ struct Parser<'t, 'a> {
     tokens: &'t [Token<'a>],
     at: usize,
     nesting: u32,
+    /// Whether this is a condition or a range with no parentheses, which a brace ends.
+    before_body: bool,
     failures: u32,
     /// The token at which the last mistake was found. One token gets one report.
     last_reported: Option<usize>,
@@ -90,11 +93,20 @@ impl<'t, 'a> Parser<'t, 'a> {
     }
 
     /// Elements with commas between them, and perhaps after the last, up to and including `close`.
-    fn list<T>(&mut self, close: &str, mut element: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
+    fn list<T>(&mut self, close: &str, element: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
+        self.separated(&[","], close, element)
+    }
+
+    fn separated<T>(
+        &mut self,
+        separators: &[&str],
+        close: &str,
+        mut element: impl FnMut(&mut Self) -> Parsed<T>,
+    ) -> Parsed<Vec<T>> {
         let mut elements = Vec::new();
         while !self.eat(close) {
             elements.push(element(self)?);
-            if !self.eat(",") && !self.sees(close) {
+            if !separators.iter().any(|separator| self.eat(separator)) && !self.sees(close) {
                 return Err(self.expected(&format!("`,` or `{close}`")));
             }
         }
@@ -145,7 +157,10 @@ impl<'t, 'a> Parser<'t, 'a> {
         let after_bad_token = self.at_end() && self.tokens[self.at.saturating_sub(1)].kind == TokenKind::Invalid;
         let lexer_reported = self.peek().kind == TokenKind::Invalid || after_bad_token;
         if self.last_reported.replace(self.at) != Some(self.at) && !lexer_reported {
-            self.errors.push(error);
+            self.errors.push(match self.peek().text {
+                step @ ("++" | "--") => error.help(format!("`{step}` has no value: `i{step};` is a whole statement")),
+                _ => error,
+            });
         }
         self.failures += 1;
         Failed

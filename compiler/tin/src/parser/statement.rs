@@ -1,9 +1,9 @@
 //! Statements, and the expressions that hold them.
 
-use isakit_source::Diagnostic;
+use isakit_source::{Diagnostic, Span};
 
 use super::{Parsed, Parser};
-use crate::ast::{Expr, ExprKind};
+use crate::ast::{Expr, ExprKind, Operator};
 
 /// How the bodies of an `if` or a loop are read: as statements, or as expressions if the whole is within an expression.
 pub(super) type Body<'t, 'a> = fn(&mut Parser<'t, 'a>) -> Parsed<Expr<'a>>;
@@ -41,7 +41,7 @@ impl<'t, 'a> Parser<'t, 'a> {
                 ";" => Expr { kind: ExprKind::Block(Vec::new()), span: start, height: 1 },
                 "var" | "const" => return parser.declaration(),
                 "{" | "if" | "while" | "for" | "loop" => return parser.compound(Self::statement),
-                _ => parser.expression()?,
+                _ => parser.expression_or_step()?,
             };
             if parser.sees("}") || parser.sees("else") {
                 return Ok(statement);
@@ -51,7 +51,30 @@ impl<'t, 'a> Parser<'t, 'a> {
         })
     }
 
-    fn declaration(&mut self) -> Parsed<Expr<'a>> {
+    /// An expression, or `++` or `--` on either side of a place.
+    pub(super) fn expression_or_step(&mut self) -> Parsed<Expr<'a>> {
+        let start = self.peek();
+        let prefix = self.step();
+        let target = if prefix.is_some() { self.unary()? } else { self.expression()? };
+        // In C, `*p++` and `x = y++` step only their last operand.
+        let is_plain = start.text != "*" && !matches!(target.kind, ExprKind::Assign(..));
+        match prefix.or_else(|| if is_plain { self.step() } else { None }) {
+            Some(operator) => self.stepped(operator, target, start.span),
+            None => Ok(target),
+        }
+    }
+
+    fn step(&mut self) -> Option<Operator> {
+        [("++", Operator::Add), ("--", Operator::Subtract)].into_iter().find(|step| self.eat(step.0)).map(|step| step.1)
+    }
+
+    /// `target += 1` or `target -= 1`.
+    pub(super) fn stepped(&mut self, operator: Operator, target: Expr<'a>, start: Span) -> Parsed<Expr<'a>> {
+        let one = self.node(start, ExprKind::Integer(1))?;
+        self.node(start, ExprKind::Assign(Some(operator), target.into(), one.into()))
+    }
+
+    pub(super) fn declaration(&mut self) -> Parsed<Expr<'a>> {
         let keyword = self.advance();
         let name = self.name()?;
         let variable = self.variable(keyword.text == "const")?;
@@ -77,7 +100,7 @@ impl<'t, 'a> Parser<'t, 'a> {
     }
 
     /// A body in braces ends at its closing brace, so an operator after it applies to the whole `if` or loop.
-    fn body(&mut self, body: Body<'t, 'a>) -> Parsed<Expr<'a>> {
+    pub(super) fn body(&mut self, body: Body<'t, 'a>) -> Parsed<Expr<'a>> {
         if self.sees("{") { self.block() } else { body(self) }
     }
 
@@ -94,37 +117,26 @@ impl<'t, 'a> Parser<'t, 'a> {
         }
     }
 
-    fn for_loop(&mut self, body: Body<'t, 'a>) -> Parsed<ExprKind<'a>> {
-        let start = self.previous();
-        self.expect("(")?;
-        let [first, condition, step] = self.for_clauses().inspect_err(|_| self.skip_clauses())?;
-        let (condition, step) = (condition.map(Box::new), step.map(Box::new));
-        let body = self.body(body)?.into();
-        let repetition = self.node(start, ExprKind::Loop { condition, body, step })?;
-        Ok(ExprKind::Block(first.into_iter().chain([repetition]).collect()))
-    }
-
-    fn for_clauses(&mut self) -> Parsed<[Option<Expr<'a>>; 3]> {
-        let first = if self.sees("var") { Some(self.declaration()?) } else { self.clause(";")? };
-        Ok([first, self.clause(";")?, self.clause(")")?])
-    }
-
-    /// After a mistake, passes the semicolons of a `for`, which would be taken for the ends of statements.
-    fn skip_clauses(&mut self) {
-        while !self.at_end() && !matches!(self.peek().text, ")" | "{" | "}") {
-            self.advance();
-        }
-    }
-
-    /// An expression or nothing, and then `end`.
-    fn clause(&mut self, end: &str) -> Parsed<Option<Expr<'a>>> {
-        let clause = (!self.sees(end)).then(|| self.expression()).transpose()?;
-        self.expect(end).map(|()| clause)
-    }
-
+    /// In parentheses, or else followed by a body in braces.
     fn condition(&mut self) -> Parsed<Expr<'a>> {
-        self.expect("(")?;
+        let open = self.peek().span;
+        if !self.eat("(") {
+            return self.up_to_brace(Self::expression);
+        }
         let condition = self.expression()?;
-        self.expect(")").map(|()| condition)
+        self.expect(")")?;
+        if !self.sees_infix_only() {
+            return Ok(condition);
+        }
+        let left = Expr { span: open.to(self.previous()), ..condition };
+        self.up_to_brace(|parser| parser.binary_from(left, 0))
+    }
+
+    /// What `rule` parses, which a body in braces must follow.
+    pub(super) fn up_to_brace<T>(&mut self, rule: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
+        let outer = std::mem::replace(&mut self.before_body, true);
+        let parsed = rule(self);
+        self.before_body = outer;
+        if parsed.is_ok() && !self.sees("{") { Err(self.expected("`{`")) } else { parsed }
     }
 }

@@ -23,7 +23,7 @@ impl Generator {
                 format!("({} {} {amount})", self.value(ty, below), pick(&mut self.rng, &["<<", ">>"]))
             }
             11 | 12 => self.division(ty, below),
-            13 => format!("{}{}", pick(&mut self.rng, &["-", "~"]), self.value(ty, below)),
+            13 => format!("{}{}", pick(&mut self.rng, &["- ", "~"]), self.value(ty, below)),
             14 | 15 => format!("({} as {})", self.value(other, depth - u32::from(other == ty)), ty.name),
             16 => format!("({} as {})", self.condition(below), ty.name),
             17 => format!(

@@ -44,8 +44,8 @@ fn syntax() {
         fun third() {
             var x = 1
             var y = (2 + ;
-            if x < 1 { x = 2; } else { x = 3; }
-            x++;
+            if x < 1 x = 2;
+            y = x++; *p--; var a = [0; 3];
             print(1 < x < 3);
             for (var i = 0; i < ; i += 1) { print(i); }
         fun fourth() { first(); second(1); third(); missing(); }",
@@ -54,8 +54,10 @@ fn syntax() {
             2 [int] expected `:`, found `int`
             4 [] expected `;`, found `var`
             5 [;] expected an expression, found `;`
-            6 [x] expected `(`, found `x`
-            7 [++] Tin has no `++` operator (write `+= 1`)
+            6 [x] expected `{`, found `x`
+            7 [] expected `;`, found `++` (`++` has no value: `i++;` is a whole statement)
+            7 [] expected `;`, found `--` (`--` has no value: `i--;` is a whole statement)
+            7 [;] an array's value lists its elements, with no length (those left out are zero, as in `var a: [int; 10] = [];`)
             8 [<] comparisons cannot be chained (join them with `&&`, or add parentheses)
             9 [;] expected an expression, found `;`
             10 [fun] expected `}`, found `fun`

@@ -17,7 +17,7 @@ fn in_main(open: &str, middle: &str, close: &str, depth: usize) -> String {
 const NESTINGS: [(&str, &str, &str); 9] = [
     ("(", "x", ")"),
     ("{", "x", "}"),
-    ("-", "x", ""),
+    ("- ", "x", ""),
     ("f(", "x", ")"),
     ("if (x > 0) ", "x", ""),
     ("while ({", "x", "; x > 0}) {}"),

@@ -163,3 +163,45 @@ fn input_output_and_status() {
     assert_eq!((&evaluation.output[..], evaluation.status), (&b"IBM\xff"[..], 3));
     assert_eq!(run("fun main() -> int { var unset: int; unset + 258 }", BYTES_32, b"").status, 2);
 }
+
+#[test]
+fn a_condition_before_braces_needs_no_parentheses() {
+    check(
+        "struct Pair { a: int; b: int; };
+        fun first(pair: Pair): int { pair.a }
+        fun main() {
+            var i = 0; var n = 3;
+            while i < n { i += 1; }
+            while i < n {}
+            if (i & 1) == 1 && first(Pair { a: 3 }) == n { print(i); } else if i > n { print(0); }
+            print(if (i > 0) -i else i);
+        }",
+        "3 -3",
+    );
+}
+
+#[test]
+fn steps_are_statements() {
+    check(
+        "fun main() {
+            var a = [5, 5]; var p = &a[0];
+            for (var i = 0; i < 3; i++) a[1]--;
+            --a[1]; ++*p; (*p)++; p++;
+            print(a[0]); print(*p);
+        }",
+        "7 1",
+    );
+}
+
+#[test]
+fn a_range_is_evaluated_once_and_leaves_out_its_end() {
+    check(
+        "fun main() {
+            var n: uint = 3; var i = 2;
+            for i in 0..n { n += i; if i == 1 { continue; } print(i); }
+            for (i in i - 1..i + 1) print(i);
+            for (var k in 5..5) print(k);
+        }",
+        "0 2 1 2",
+    );
+}
