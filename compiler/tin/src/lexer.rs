@@ -172,6 +172,7 @@ fn escape(input: &str) -> Parsed<'_, u8> {
 fn unexpected(c: char) -> String {
     match c {
         char::REPLACEMENT_CHARACTER => "these bytes are not valid UTF-8".into(),
+        '?' => "Tin has no `?:` operator; `if (condition) a else b` is an expression".into(),
         _ => format!("unexpected character {c:?}"),
     }
 }

@@ -80,6 +80,7 @@ impl<'a> Checker<'a> {
         span: Span,
     ) -> Checked<Typed> {
         let condition = condition.filter(|condition| !matches!(condition.kind, ast::ExprKind::Bool(true)));
+        condition.into_iter().for_each(|condition| self.require_end(condition));
         let result = if condition.is_some() { Type::Void } else { Type::Never };
         let condition = condition.map(|condition| self.value_as(condition, Type::Bool).map(Box::new));
         self.body.loops.push(Loop { result, site: span });

@@ -24,6 +24,8 @@ pub(super) struct Body<'a> {
     result_address: Option<Local>,
     pub loops: Vec<Loop>,
     pub inference: Inference,
+    /// The variables that take their types from their uses, each with where it is declared.
+    pub inferred: FxHashMap<Local, Span>,
     locals: PrimaryMap<Local, LocalData>,
     pub names: FxHashMap<&'a str, Checked<Meaning<'a>>>,
     /// Each name in the open scopes, with what it hid.
@@ -175,6 +177,9 @@ impl<'a> Checker<'a> {
             (None, None) => return Err(Reported),
         };
         let (local, place) = self.allocate(Some(name.text), ty, name.span)?;
+        if checked.as_ref().is_some_and(|value| value.ty == Type::Literal) {
+            self.body.inferred.insert(local, name.span);
+        }
         let start = match (checked, &variable.value) {
             (Some(value), _) => self.coerce(value, ty).and_then(|value| self.write(place, value, span)),
             (None, Some(value)) => self.initialise(place, value, span),

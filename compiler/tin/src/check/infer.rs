@@ -4,11 +4,13 @@
 //! type that it meets; all else that the first check finds is thrown away. The second time every type is known.
 
 use cranelift_entity::{PrimaryMap, entity_impl};
-use isakit_source::Span;
+use isakit_source::{Diagnostic, Span};
 use rustc_hash::FxHashMap;
 
+use super::items::Meaning;
 use super::types::{Int, Type};
 use super::{Checker, Typed};
+use crate::ast::{self, Operator};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Unknown(u32);
@@ -89,6 +91,44 @@ impl Checker<'_> {
         let unknown =
             *inference.by_site.entry(site).or_insert_with(|| inference.states.push(State::Undecided { fallback }));
         inference.current(Type::Open(unknown))
+    }
+
+    /// Refuses `while (i >= 0)` and its like, where only the type that was inferred for `i` makes the loop endless.
+    pub(super) fn require_end(&mut self, condition: &ast::Expr) {
+        let ast::ExprKind::Binary(operator, left, right) = &condition.kind else { return };
+        let (Some((site, int)), &ast::ExprKind::Integer(bound)) = (self.inferred_variable(left), &right.kind) else {
+            return;
+        };
+        let extreme = match operator {
+            Operator::GreaterOrEqual => *int.range().start(),
+            Operator::LessOrEqual => *int.range().end(),
+            _ => return,
+        };
+        if extreme == bound.into() {
+            let error = Diagnostic::at(condition.span, "this is always true, so it cannot end the loop");
+            self.report(error.label(site, self.origin_note(int)).help("declare the variable with a type of its own"));
+        }
+    }
+
+    /// Shows where an operand's type comes from, in the errors from `first` on.
+    pub(super) fn explain_inference(&mut self, operand: &ast::Expr, first: usize) {
+        if self.errors.len() > first
+            && let Some((site, int)) = self.inferred_variable(operand)
+        {
+            let note = self.origin_note(int);
+            self.errors[first..].iter_mut().for_each(|error| error.labels.push((site, note.clone())));
+        }
+    }
+
+    fn origin_note(&self, int: Int) -> String {
+        format!("this takes the type {} from how it is used", self.describe(Type::Int(int)))
+    }
+
+    /// Where a variable is declared and its type, if that was inferred from its uses.
+    fn inferred_variable(&self, expr: &ast::Expr) -> Option<(Span, Int)> {
+        let ast::ExprKind::Name(name) = expr.kind else { return None };
+        let Ok(Meaning::Local(local, Type::Int(int))) = self.body.names.get(name)? else { return None };
+        Some((*self.body.inferred.get(local)?, *int))
     }
 
     /// `int`, or a wider type for a literal that needs one.

@@ -41,8 +41,11 @@ impl<'a> Checker<'a> {
         right: &'a ast::Expr<'a>,
         span: Span,
     ) -> Checked<Typed> {
-        let (left, right) = (self.value(left), self.value(right));
-        self.binary(operator, left, right, span)
+        let (left_value, right_value) = (self.value(left), self.value(right));
+        let errors = self.errors.len();
+        let result = self.binary(operator, left_value, right_value, span);
+        [left, right].into_iter().for_each(|operand| self.explain_inference(operand, errors));
+        result
     }
 
     pub(super) fn binary(&mut self, operator: Operator, left: Typed, right: Typed, span: Span) -> Checked<Typed> {

@@ -145,7 +145,11 @@ impl<'a> Checker<'a> {
         }
         if !BUILT_IN.contains(&name.text) {
             let error = self.unknown("type", name, self.items.names().chain(BUILT_IN));
-            return Err(self.report(error));
+            return Err(self.report(match name.text {
+                "char" | "byte" => error.help("a byte is a `u8`"),
+                "string" | "str" => error.help("a string is a `*u8`"),
+                _ => error,
+            }));
         }
         let signed = name.text.starts_with('i');
         Ok(match name.text[1..].parse() {

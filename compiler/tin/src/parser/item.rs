@@ -76,6 +76,7 @@ impl<'a> Parser<'_, 'a> {
         self.expect("(")?;
         let params = self.list(")", Self::typed_name)?;
         let result = (self.eat("->") || self.eat(":")).then(|| self.ty()).transpose()?;
+        let result = result.filter(|ty| !matches!(ty.kind, TypeKind::Named("void")));
         if linkage == Linkage::Import {
             return self.semicolon().map(|()| Function { params, result, body: None });
         }

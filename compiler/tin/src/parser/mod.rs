@@ -1,6 +1,7 @@
 //! Tokens to a syntax tree, by recursive descent. After a mistake it resumes at the next statement or item.
 
 mod expression;
+mod habits;
 mod item;
 mod loops;
 mod statement;
@@ -157,10 +158,7 @@ impl<'t, 'a> Parser<'t, 'a> {
         let after_bad_token = self.at_end() && self.tokens[self.at.saturating_sub(1)].kind == TokenKind::Invalid;
         let lexer_reported = self.peek().kind == TokenKind::Invalid || after_bad_token;
         if self.last_reported.replace(self.at) != Some(self.at) && !lexer_reported {
-            self.errors.push(match self.peek().text {
-                step @ ("++" | "--") => error.help(format!("`{step}` has no value: `i{step};` is a whole statement")),
-                _ => error,
-            });
+            self.errors.push(self.advice().into_iter().fold(error, Diagnostic::help));
         }
         self.failures += 1;
         Failed

@@ -55,8 +55,8 @@ fn syntax() {
             4 [] expected `;`, found `var`
             5 [;] expected an expression, found `;`
             6 [x] expected `{`, found `x`
-            7 [] expected `;`, found `++` (`++` has no value: `i++;` is a whole statement)
-            7 [] expected `;`, found `--` (`--` has no value: `i--;` is a whole statement)
+            7 [] expected `;`, found `++` (`++` and `--` have no value: `i++;` is a whole statement)
+            7 [] expected `;`, found `--` (`++` and `--` have no value: `i++;` is a whole statement)
             7 [;] an array's value lists its elements, with no length (those left out are zero, as in `var a: [int; 10] = [];`)
             8 [<] comparisons cannot be chained (join them with `&&`, or add parentheses)
             9 [;] expected an expression, found `;`
@@ -147,6 +147,40 @@ fn definitions() {
             3 [size] this is not a constant (a constant is made of literals, other constants, operators and addresses of globals)
             4 [[u32; 20000]] this is too large: an object on this machine has at most 65535 address units
             5 [u8] `u8` is a built-in type
+        "#]],
+    );
+}
+
+#[test]
+fn habits_from_other_languages() {
+    check(
+        "fun main() -> void {
+            let a = 1; int b; var c: int[3]; var d = 1.5; var e = a ? 1 : 2;
+        }
+        var letter: char;",
+        expect![[r#"
+            2 [] expected `;`, found `a` (a variable is declared as `var x = 1;` or `var x: int;`)
+            2 [] expected `;`, found `b` (a variable is declared as `var x = 1;` or `var x: int;`)
+            2 [] expected `;`, found `[` (an array's type is written `[int; 10]`, and a pointer's `*int`)
+            2 [5] expected a name, found `5` (Tin has no floating-point numbers)
+            2 [?] Tin has no `?:` operator; `if (condition) a else b` is an expression
+            4 [char] unknown type `char` (a byte is a `u8`)
+        "#]],
+    );
+}
+
+#[test]
+fn loops_that_inference_would_make_endless() {
+    check(
+        "fun f(bytes: *u8, total: uint) {
+            for (var i = 0; i <= 255; i += 1) bytes[i] = i;
+            for (var i = 9; i >= 0; i -= 1) total += i;
+            for (var i = 9; i >= 0; i -= 1) bytes[i] = 0;
+            while (total >= 0) {}
+        }",
+        expect![[r#"
+            2 [i <= 255] this is always true, so it cannot end the loop (declare the variable with a type of its own)
+            3 [i >= 0] this is always true, so it cannot end the loop (declare the variable with a type of its own)
         "#]],
     );
 }
