@@ -107,3 +107,11 @@ fn bad_usage_exits_with_2_and_bad_input_with_1() {
     folder.isakit("").exits(2).says("Usage");
     folder.isakit("build hello.tin -S -O0 -O2").fails(2, "multiple times");
 }
+
+#[test]
+fn the_stack_is_aligned_wherever_memory_ends() {
+    let folder = Folder::new();
+    for setting in ["abi.stack_top=0xFFFF", "memory.ram.size=50001"] {
+        folder.isakit(&format!("run sort.tin -O0 --registers 3 --set {setting}")).exits(0);
+    }
+}

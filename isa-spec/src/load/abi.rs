@@ -59,10 +59,13 @@ impl<'d> Loader<'d> {
             Some(_) => allocate.retain(|&id| is_free(machine, id, &taken)),
         }
         let size = machine.memories[data_memory].size;
+        let top = self.optional_number(table, "stack_top", 0..=size.into()).map_or(size, |top| top as u64);
+        let stack_align =
+            self.optional_number(table, "stack_align", 1..=4096).map_or(default.stack_align, |n| n as u64);
         machine.abi = Abi {
             stack_pointer,
-            stack_top: self.optional_number(table, "stack_top", 0..=size.into()).map_or(size, |top| top as u64),
-            stack_align: self.optional_number(table, "stack_align", 1..=4096).map_or(default.stack_align, |n| n as u64),
+            stack_top: top - top % stack_align,
+            stack_align,
             link,
             allocate,
             arguments: self.register_list(machine, table, "arguments"),
