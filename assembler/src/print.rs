@@ -177,8 +177,8 @@ impl Printer<'_> {
         }
         match role {
             Role::Plain => self.line(format_args!("{text}")),
-            Role::SpillLoad => self.line(format_args!("{text:32} // spill load")),
-            Role::SpillStore => self.line(format_args!("{text:32} // spill store")),
+            Role::SpillLoad => self.line(format_args!(".reload {text}")),
+            Role::SpillStore => self.line(format_args!(".spill {text}")),
         }
     }
 

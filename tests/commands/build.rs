@@ -172,3 +172,18 @@ fn an_executable_runs_where_only_costs_or_other_instructions_differ() {
     folder.write("other.toml", mac.replace("mac", "msub"));
     folder.isakit("run uses --isa other.toml").fails(125, "built for `mac`");
 }
+
+#[test]
+fn assembly_that_is_read_back_keeps_its_spill_counts() {
+    let folder = Folder::new();
+    folder.isakit("build sort.tin --registers 3 -S -o sort.s").exits(0);
+    let (compiled, assembled) = (folder.stats("sort.tin --registers 3"), folder.stats("sort.s"));
+    for name in ["spill_loads", "spill_stores"] {
+        assert!(compiled[name] != 0 && compiled[name] == assembled[name], "{name}");
+    }
+}
+
+#[test]
+fn assembly_splits_addresses_with_the_machines_own_functions() {
+    Folder::new().isakit("build fibs.tin -S --isa rv32im").exits(0).shows("%hi(fibs)").shows("%lo(fibs)");
+}

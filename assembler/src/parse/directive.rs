@@ -8,7 +8,7 @@ use super::lines::Line;
 use super::symbols::Name;
 use super::{Assembler, Result, blocks};
 use crate::link::emit::push_value;
-use crate::{Expr, Item, SectionKind};
+use crate::{Expr, Item, Role, SectionKind};
 
 /// The most units that one directive may fill with something other than zeros.
 const MAX_FILL_UNITS: i128 = 1 << 24;
@@ -41,6 +41,8 @@ enum Directive {
     Org,
     File,
     Loc,
+    /// An instruction follows on the same line.
+    Marked(Role),
     Error,
     /// Compilers write it for tools or features that have no counterpart here.
     Ignored,
@@ -75,6 +77,8 @@ const DIRECTIVES: &[(&[&str], Directive)] = &[
     (&[".org"], Directive::Org),
     (&[".file"], Directive::File),
     (&[".loc"], Directive::Loc),
+    (&[".spill"], Directive::Marked(Role::SpillStore)),
+    (&[".reload"], Directive::Marked(Role::SpillLoad)),
     (&[".error"], Directive::Error),
     (&[".type", ".size", ".extern", ".hidden", ".option", ".attribute", ".ident"], Directive::Ignored),
 ];
@@ -87,13 +91,18 @@ impl Assembler<'_> {
                 return Ok(());
             }
             if self.machine.mnemonics().any(|mnemonic| mnemonic == word) {
-                return self.instruction(line, text);
+                return self.instruction(line, text, Role::Plain);
             }
             let known = DIRECTIVES.iter().flat_map(|(names, _)| *names).chain(&blocks::DIRECTIVES).copied();
             return Err(
                 Diagnostic::at(line.span_of(word), format!("there is no directive `{word}`")).suggest(word, known)
             );
         };
+        if let Directive::Marked(role) = directive
+            && !rest.trim().is_empty()
+        {
+            return self.instruction(line, rest.trim(), role);
+        }
         let mut operands = self.operands(line, rest);
         operands.directive(directive, word, line.span_of(text))?;
         operands.end()
@@ -216,6 +225,7 @@ impl Operands<'_, '_, '_> {
                 self.assembler.push(Item::Line { file, line });
                 self.rest = &self.rest[self.rest.len()..];
             }
+            Directive::Marked(_) => return Err(Diagnostic::at(span, format!("an instruction must follow `{word}`"))),
             Directive::Error => return Err(Diagnostic::at(span, String::from_utf8_lossy(&self.string()?))),
             Directive::Ignored => self.rest = &self.rest[self.rest.len()..],
         }

@@ -13,7 +13,7 @@ use crate::{Expr, Item, Role, SectionKind};
 const MAX_SYNTAXES_SHOWN: usize = 8;
 
 impl Assembler<'_> {
-    pub(super) fn instruction(&mut self, line: &Line, text: &str) -> Result<()> {
+    pub(super) fn instruction(&mut self, line: &Line, text: &str, role: Role) -> Result<()> {
         let span = line.span_of(text);
         let mut search = Search { fitting: SmallVec::new(), misfit: None, mismatch: (usize::MAX, None) };
         // A symbol may have a register's name, but only where no form takes a register.
@@ -31,11 +31,8 @@ impl Assembler<'_> {
         self.record_line(span);
         let is_settled = matches!(&search.fitting[..], [(_, _, true)]);
         let count = search.fitting.len();
-        let mut items = search.fitting.into_iter().map(|(form, operands, _)| Item::Instruction {
-            form,
-            operands,
-            role: Role::Plain,
-        });
+        let mut items =
+            search.fitting.into_iter().map(|(form, operands, _)| Item::Instruction { form, operands, role });
         let item = if count == 1 { items.next() } else { None };
         let item = item.unwrap_or_else(|| Item::Choice(items.map(|item| vec![item]).collect()));
         if is_settled {

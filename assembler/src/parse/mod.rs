@@ -21,7 +21,7 @@ pub(crate) use self::expr::OPERATORS;
 use self::lines::{Comments, Line};
 pub(crate) use self::symbols::{LABEL_PREFIX, is_plain_symbol};
 use self::symbols::{Position, Symbols};
-use crate::{Item, Module, Section, SectionKind};
+use crate::{Item, Module, Role, Section, SectionKind};
 
 type Result<T, E = Diagnostic> = std::result::Result<T, E>;
 
@@ -106,7 +106,7 @@ impl<'a> Assembler<'a> {
             operands.end()?;
             return self.set(&name, value, line.span_of(&text[..text.len() - rest.len()]));
         }
-        if text.starts_with('.') { self.directive(line, text) } else { self.instruction(line, text) }
+        if text.starts_with('.') { self.directive(line, text) } else { self.instruction(line, text, Role::Plain) }
     }
 
     /// Defines the labels that begin a line, and returns the rest.

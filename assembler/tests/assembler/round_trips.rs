@@ -117,7 +117,7 @@ fn a_compilers_module_prints_as_it_links() {
         _start:
             .loc 1 7
             jmp .Lskip
-            jmp "r1"                         // spill load
+            .reload jmp "r1"
         .Lskip:
             set r2, #. + 4
             jmp "r1" - 1
@@ -127,6 +127,7 @@ fn a_compilers_module_prints_as_it_links() {
     .assert_eq(&printed);
     let (first, second) = (link(&machine, &[module]).unwrap(), build(&machine, &[&printed]));
     assert_eq!(first.spills, [(0x101, Role::SpillLoad)]);
+    assert_eq!(first.spills, second.spills);
     assert_eq!((first.regions, first.lines, first.files), (second.regions, second.lines, second.files));
 }
 

@@ -141,7 +141,8 @@ impl<'r> Instance<'r> {
     fn sliced(&mut self, x: &Expr, high: &Expr, low: &Expr, scope: Scope) -> Result<Number> {
         let value = self.formula(x, scope)?;
         let (low, bits) = slice_bounds(self.constant(high, scope)?, self.constant(low, scope)?, 127, high.span)?;
-        Ok(Number { value: with(Op::And, with(Op::AShr, value, low.into()), mask(bits) as i128), bits: Some(bits) })
+        let shifted = if low == 0 { value } else { with(Op::AShr, value, low.into()) };
+        Ok(Number { value: with(Op::And, shifted, mask(bits) as i128), bits: Some(bits) })
     }
 
     fn called(&mut self, name: &Name, args: Vec<Number>, span: Span) -> Result<Number> {
@@ -149,8 +150,10 @@ impl<'r> Instance<'r> {
             check_arity(name, function.args.len(), args.len())?;
             return self.apply(function, args);
         }
-        let sign_extended = |value: &Formula, bits: Width| {
-            with(Op::AShr, with(Op::Shl, value.clone(), (128 - bits).into()), (128 - bits).into())
+        // The compiler writes it in the same shape, so listings can show its expressions as calls.
+        let sign_extended = |slice: &Formula, bits: Width| {
+            let top_bit = 1 << (bits - 1);
+            with(Op::Sub, with(Op::Xor, slice.clone(), top_bit), top_bit)
         };
         Ok(match (name.name.as_str(), args.as_slice()) {
             ("clog2", [Number { value: Formula::Const(value), .. }]) => Formula::Const(clog2(*value)).into(),
