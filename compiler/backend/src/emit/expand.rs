@@ -3,36 +3,16 @@
 //! It tracks which registers hold equal values, so a copy that is already done is skipped and any other is taken from
 //! the nearest holder. That is what keeps a value in an accumulator from one unit to the next.
 
-use isakit_assembler::{Expr, Role, SymbolId};
+use isakit_assembler::{Expr, Role};
 use isakit_source::{Diagnostic, Span};
 use smallvec::SmallVec;
 
 use super::frame::Frame;
+use super::instruction::{Instruction, Kind, tidy};
 use super::snippet::{Snippet, Snippets};
 use crate::allocate::Allocation;
 use crate::mir::{Action, Exit, Loc, Operation};
 use crate::target::{Reg, RegSet, Site, Target, TemplateId, members};
-
-#[derive(Clone, Debug)]
-pub struct Instruction {
-    pub kind: Kind,
-    pub reads: SmallVec<[Reg; 4]>,
-    pub writes: SmallVec<[Reg; 4]>,
-    /// It must stay even if nothing reads what it writes.
-    pub pinned: bool,
-    pub span: Option<Span>,
-}
-
-#[derive(Clone, Debug)]
-pub enum Kind {
-    /// A conditional jump's target is filled in at layout.
-    Plain {
-        template: TemplateId,
-        operands: Vec<Expr>,
-        role: Role,
-    },
-    Call(SymbolId),
-}
 
 pub enum Failure {
     /// Spill code found no free register, and the frame has nowhere to set one aside.
@@ -124,7 +104,7 @@ impl Expander<'_> {
             writer.busy = live_out;
             writer.copy_all(copies)?;
         }
-        Ok(without_dead_instructions(target, writer.code, live_out))
+        Ok(tidy(target, writer.code, live_out))
     }
 }
 
@@ -313,38 +293,14 @@ impl Writer<'_, '_> {
         })?;
         for hop in &route.hops {
             let destination = hop.through.unwrap_or(to);
-            self.instruction(hop.template, &[(hop.from, source), (hop.to, destination)], &[]);
+            self.push(Instruction::copy(target, hop, destination, source, self.span));
             (self.contents[destination.index()], source) = (value, destination);
         }
         Ok(())
     }
 
     fn instruction(&mut self, id: TemplateId, sites: &[(Site, Reg)], numbers: &[(usize, Expr)]) -> &mut Instruction {
-        let target = self.context.target;
-        let (template, summary) = (&target.templates[id], &target.templates[id].summary);
-        let mut operands = template.blank_operands();
-        for &(site, reg) in sites {
-            if let Site::Operand(operand) = site {
-                let value = template.operand_for(&target.machine, &target.registers, operand, reg);
-                operands[operand] =
-                    Expr::Const(value.expect("selection only gives an operand a register that it can name"));
-            }
-        }
-        numbers.iter().for_each(|(operand, value)| operands[*operand] = value.clone());
-        let reg_at = |site: Site| match site {
-            Site::Fixed(reg) => Some(reg),
-            Site::Operand(_) => sites.iter().find(|known| known.0 == site).map(|known| known.1),
-        };
-        let writes: SmallVec<_> = summary.writes.iter().filter_map(|write| reg_at(write.0)).collect();
-        let touches_memory = summary.loads > 0 || !summary.stores.is_empty();
-        let lasts = |&reg: &Reg| !target.registers.is_general(reg) && !target.registers.is_scratch(reg);
-        self.push(Instruction {
-            kind: Kind::Plain { template: id, operands, role: if touches_memory { self.role } else { Role::Plain } },
-            reads: template.reads.iter().filter_map(|&site| reg_at(site)).collect(),
-            pinned: touches_memory || !summary.is_pure() || writes.iter().any(lasts),
-            writes,
-            span: self.span,
-        })
+        self.push(Instruction::new(self.context.target, id, sites, numbers, self.role, self.span))
     }
 
     fn push(&mut self, instruction: Instruction) -> &mut Instruction {
@@ -354,21 +310,4 @@ impl Writer<'_, '_> {
         }
         self.code.push_mut(instruction)
     }
-}
-
-/// Scratch registers hold nothing at the end of a block.
-fn without_dead_instructions(target: &Target, mut code: Vec<Instruction>, live_out: RegSet) -> Vec<Instruction> {
-    let mut live = vec![false; target.registers.len()];
-    members(live_out).for_each(|reg| live[reg.index()] = true);
-    code.reverse();
-    code.retain(|instruction| {
-        let needed = instruction.pinned || instruction.writes.iter().any(|reg| live[reg.index()]);
-        if needed {
-            instruction.writes.iter().for_each(|reg| live[reg.index()] = false);
-            instruction.reads.iter().for_each(|reg| live[reg.index()] = true);
-        }
-        needed
-    });
-    code.reverse();
-    code
 }

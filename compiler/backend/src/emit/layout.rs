@@ -3,7 +3,7 @@
 use isakit_assembler::{Expr, Item, Role, SymbolId};
 use isakit_source::Diagnostic;
 
-use super::expand::{Instruction, Kind};
+use super::instruction::{Instruction, Kind};
 use crate::mir::{Block, Exit};
 use crate::output::Output;
 use crate::target::{Target, TemplateId};
@@ -114,7 +114,7 @@ impl Writer<'_> {
             Kind::Call(callee) => {
                 self.transfer(&self.target.control.calls, *callee, "call instruction that saves its return address")?
             }
-            Kind::Plain { template, operands, role } => {
+            Kind::Plain { template, operands, role, .. } => {
                 self.items.push(Item::Instruction {
                     form: self.target.templates[*template].form,
                     operands: operands.clone(),

@@ -2,10 +2,12 @@
 
 mod expand;
 mod frame;
+mod instruction;
 mod layout;
 mod snippet;
 
-pub use expand::{Expander, Failure, Instruction};
+pub use expand::{Expander, Failure};
 pub use frame::Frame;
+pub use instruction::Instruction;
 pub use layout::lay_out;
 pub use snippet::{Snippets, registers_to_reach_stack};

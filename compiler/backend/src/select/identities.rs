@@ -48,15 +48,20 @@ impl Tiler<'_> {
                 let inverted = self.raw(Op::Xor, y, ones);
                 vec![self.raw_const(Op::Add, inverted, 1)]
             }
-            (Op::Sub, _) => {
+            (Op::Add | Op::Sub, _) => {
                 let negated = self.raw(Op::Sub, zero, y);
-                vec![self.raw(Op::Add, x, negated)]
+                vec![self.raw(if op == Op::Add { Op::Sub } else { Op::Add }, x, negated)]
             }
             (Op::Xor, _) if y == ones => vec![self.raw(Op::Sub, ones, x)],
             (Op::Xor, _) => {
                 let (either, both) = (self.raw(Op::Or, x, y), self.raw(Op::And, x, y));
                 let not_both = self.raw(Op::Xor, both, ones);
-                vec![self.raw(Op::Sub, either, both), self.raw(Op::And, either, not_both)]
+                let (sum, carries) = (self.raw(Op::Add, x, y), self.raw(Op::Add, both, both));
+                vec![
+                    self.raw(Op::Sub, either, both),
+                    self.raw(Op::And, either, not_both),
+                    self.raw(Op::Sub, sum, carries),
+                ]
             }
             (Op::Or, _) => {
                 let (one_only, both) = (self.raw(Op::Xor, x, y), self.raw(Op::And, x, y));

@@ -36,6 +36,10 @@ enum Label<'a> {
     #[default]
     Unknown,
     InProgress,
+    /// With this many identities already applied. With fewer, more are allowed, so it is worth another try.
+    Failed {
+        nesting: u32,
+    },
     Tiled(Tile<'a>),
 }
 
@@ -47,6 +51,8 @@ pub struct Tiler<'a> {
     hoists: Vec<bool>,
     labels: Vec<Label<'a>>,
     nesting: u32,
+    /// Nodes that failed within the current search, perhaps only because they led back to one in progress.
+    failed_within: Vec<NodeId>,
 }
 
 /// Pattern and node pairs that have still to match.
@@ -54,7 +60,8 @@ type Pending = SmallVec<[(NodeId, NodeId); 6]>;
 
 impl<'a> Tiler<'a> {
     pub fn new(target: &'a Target, graph: WordGraph, usage: Vec<Usage>, hoists: Vec<bool>) -> Tiler<'a> {
-        let mut tiler = Tiler { target, graph, usage, hoists, labels: Vec::new(), nesting: 0 };
+        let mut tiler =
+            Tiler { target, graph, usage, hoists, labels: Vec::new(), nesting: 0, failed_within: Vec::new() };
         // Operands come first, so that long expressions need no deep recursion.
         for node in (0..tiler.usage.len() as u32).map(NodeId) {
             let computed = !tiler.graph.is_static(node) && !matches!(tiler.graph.as_atom(node), Some(Atom::Held(_)));
@@ -83,7 +90,12 @@ impl<'a> Tiler<'a> {
         if self.labels.len() <= node.index() {
             self.labels.resize(self.graph.len(), Label::Unknown);
         }
-        if matches!(self.labels[node.index()], Label::Unknown) {
+        let untried = match self.labels[node.index()] {
+            Label::Unknown => true,
+            Label::Failed { nesting } => self.nesting < nesting,
+            _ => false,
+        };
+        if untried {
             self.labels[node.index()] = Label::InProgress;
             let at = self.usage(node).home.filter(|_| !is_invariant(&self.graph, node));
             let mut best = self.direct(node, at);
@@ -101,7 +113,16 @@ impl<'a> Tiler<'a> {
                 }
                 self.nesting -= 1;
             }
-            self.labels[node.index()] = best.map_or(Label::Unknown, Label::Tiled);
+            if self.nesting == 0 {
+                for failed in self.failed_within.drain(..) {
+                    if matches!(self.labels[failed.index()], Label::Failed { nesting: 1.. }) {
+                        self.labels[failed.index()] = Label::Unknown;
+                    }
+                }
+            } else if best.is_none() {
+                self.failed_within.push(node);
+            }
+            self.labels[node.index()] = best.map_or(Label::Failed { nesting: self.nesting }, Label::Tiled);
         }
         if let Label::Tiled(tile) = &self.labels[node.index()] { Some(tile) } else { None }
     }

@@ -21,6 +21,7 @@ use isakit_spec::{Endian, Machine, MemoryId};
 use rustc_hash::FxHashMap;
 
 pub use control::Convention;
+pub use moves::Hop;
 pub use registers::{Reg, RegSet, Registers, members};
 pub use rules::{Goal, Rule};
 pub use services::{COUNTER_BITS, Port};
