@@ -14,8 +14,18 @@ const MAX_INSTRUCTIONS_RUN: usize = 10_000;
 
 /// An example on which the two differ, as a sentence.
 pub fn counterexample(machine: &Machine, id: FormId) -> Option<String> {
+    machine.forms[id].expands_to?;
+    difference(machine, id, |instruction, pc, state| run_expansion(machine, instruction, pc, state))
+}
+
+/// An example on which `run` does not do what the form's semantics say. A fault skips the example.
+pub fn difference(
+    machine: &Machine,
+    id: FormId,
+    mut run: impl FnMut(&Instruction, u64, &mut State) -> Result<u64, Stop>,
+) -> Option<String> {
     let form = &machine.forms[id];
-    let claim = form.semantics.as_ref().filter(|_| form.expands_to.is_some())?;
+    let claim = form.semantics.as_ref()?;
     let addresses = mask(machine.code().address) as u64;
     let pc = (addresses / 2) & !0xff;
     let next = pc + u64::from(form.size);
@@ -35,7 +45,7 @@ pub fn counterexample(machine: &Machine, id: FormId) -> Option<String> {
         }
         let mut actual = State::new(machine, seed, u128::MAX / 3);
         let example = machine.format(&instruction);
-        let reached = match run_expansion(machine, &instruction, pc, &mut actual) {
+        let reached = match run(&instruction, pc, &mut actual) {
             Ok(reached) => reached,
             // A claim need not repeat the guards of its instructions, such as that against dividing by zero.
             Err(Stop::Fault) => return None,

@@ -5,7 +5,7 @@ use isakit_source::Diagnostic;
 use super::instance::{Instance, Trail, Written};
 use super::table::{Entry, Table};
 use super::text::Text;
-use super::{Loader, Result, claim, lower};
+use super::{Loader, Result, claim, clash, lower};
 use crate::{Body, Form, Formula, Machine, Syntax};
 
 /// How many combinations of cases a whole description may have, counting those that `where` rules out.
@@ -20,6 +20,7 @@ impl<'d> Loader<'d> {
         let deleted = self.deleted_mnemonics(machine, &rows);
         let mut budget = MAX_FORMS;
         let mut real_ones_are_sound = true;
+        let mut encodings = Vec::new();
         for (entry, row) in rows {
             let is_pseudo = row.get("expands").is_some();
             // An expansion that uses a broken instruction would only repeat its error.
@@ -53,6 +54,7 @@ impl<'d> Loader<'d> {
             errors.into_iter().for_each(|error| self.error(error));
             for form in forms {
                 let id = machine.forms.push(form);
+                encodings.extend(row.get("encoding").map(|encoding| (id, encoding.span)));
                 machine.mnemonics.add(id, &machine.forms);
                 if let (Some(example), Some(semantics)) = (claim::counterexample(machine, id), row.get("semantics")) {
                     self.error(
@@ -60,6 +62,9 @@ impl<'d> Loader<'d> {
                     );
                 }
             }
+        }
+        if self.errors.is_empty() {
+            self.errors = clash::clashes(machine, &encodings);
         }
     }
 

@@ -3,11 +3,13 @@
 //! [`document`] merges the files and settings into one tree. [`storage`], [`abi`] and [`rules`] read its tables.
 //! [`forms`] then multiplies each instruction's cases out: an [`instance`] holds one choice of them, and [`number`],
 //! [`encoding`], [`expansion`] and [`lower`] turn the instruction's strings into that form's parts.
-//! [`claim`] runs each pseudo-instruction that has semantics against its expansion.
+//! [`claim`] runs each pseudo-instruction that has semantics against its expansion, and [`clash`] each instruction
+//! against any that has its encoding.
 
 mod abi;
 mod ast;
 mod claim;
+mod clash;
 mod document;
 mod encoding;
 mod evaluate;

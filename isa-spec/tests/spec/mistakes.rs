@@ -272,3 +272,20 @@ fn damaged_descriptions_never_panic() {
         let _ = try_load(&text, &[]);
     }
 }
+
+#[test]
+fn an_encoding_is_shared_only_by_spellings_of_one_instruction() {
+    let less = "instructions.lt = { syntax = 'lt {rd}, {rs}', encoding = '0x01, rd rs', semantics = 'C = rd < rs' }\n";
+    let greater = |fields| {
+        format!(
+            "{less}instructions.gt = {{ syntax = 'gt {{rd}}, {{rs}}', encoding = '0x01, {fields}', semantics = 'C = rd > rs' }}"
+        )
+    };
+    crate::toy(&greater("rs rd"));
+    check(
+        &[&greater("rd rs")],
+        expect![[r#"
+        <'0x01, rd rs'> `gt` has the encoding of `lt`, and would run as it [give it other fixed bits, or delete the other with `when = false`]
+    "#]],
+    );
+}
