@@ -23,10 +23,11 @@ impl Cell {
     pub const DEVICE_VALUE: Cell = Cell(5);
     /// What translated code is entered with and leaves behind.
     pub const PC: Cell = Cell(7);
-    pub const BUDGET: Cell = Cell(8);
-    pub const STALLS: Cell = Cell(9);
-    pub const SPILL_LOADS: Cell = Cell(10);
-    pub const SPILL_STORES: Cell = Cell(11);
+    pub const COUNTER: Cell = Cell(8);
+    pub const SPILL_LOADS: Cell = Cell(9);
+    pub const SPILL_STORES: Cell = Cell(10);
+    /// While `pc` is outside the program's code, the address of the instruction that took it there.
+    pub const DEPARTURE: Cell = Cell(11);
     pub const FIRST_REGISTER: Cell = Cell(12);
     /// Devices run in the middle of an instruction, so they keep their intermediate values apart.
     pub const DEVICE_SCRATCH: Cell = Cell(0xC000);

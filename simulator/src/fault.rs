@@ -9,9 +9,16 @@ use crate::{Program, debug_info};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Fault {
     pub cause: Cause,
-    /// The address of the instruction that faulted.
+    /// The instruction that faulted.
+    pub place: Place,
+    /// If that is outside the program's code, the instruction that left it, such as a wild jump.
+    pub departure: Option<Box<Place>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Place {
     pub pc: u64,
-    /// Its disassembly, if it has one.
+    /// The disassembly of the instruction there, if there is one.
     pub instruction: Option<String>,
     pub function: Option<String>,
     /// The source file and line.
@@ -55,18 +62,25 @@ pub enum Direction {
     Store,
 }
 
-impl Fault {
-    pub(crate) fn new(cause: Cause, pc: u64, instruction: Option<String>, program: &Program) -> Fault {
+impl Place {
+    pub(crate) fn new(pc: u64, instruction: Option<String>, program: &Program) -> Place {
         let elf = Elf::parse(&program.elf).ok();
         let function = elf.as_ref().and_then(|elf| debug_info::function(elf, pc));
         let line = elf.as_ref().and_then(|elf| debug_info::line(elf, &program.elf, pc));
-        Fault { cause, pc, instruction, function, line }
+        Place { pc, instruction, function, line }
     }
 }
 
 impl fmt::Display for Fault {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(formatter, "{}\n  at {:#x}", self.cause, self.pc)?;
+        write!(formatter, "{}\n  at {}", self.cause, self.place)?;
+        self.departure.iter().try_for_each(|departure| write!(formatter, "\n  reached from {departure}"))
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{:#x}", self.pc)?;
         if let Some(instruction) = &self.instruction {
             write!(formatter, ": `{instruction}`")?;
         }

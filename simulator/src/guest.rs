@@ -6,14 +6,14 @@ use isakit_ops::{Width, mask};
 use isakit_spec::semantics::Service;
 use isakit_spec::{Instruction, Machine, MemoryId, Part, Storage};
 
-use crate::cells::RegisterCells;
+use crate::cells::{Cell, RegisterCells};
 use crate::console::Console;
 use crate::counts::Counts;
 use crate::linux::{self, Heap};
 use crate::memory::Memory;
 use crate::space::overlaps;
 use crate::stack::Stack;
-use crate::{Cause, Fault, Program};
+use crate::{Cause, Fault, Place, Program};
 
 pub struct Guest<'a> {
     pub machine: &'a Machine,
@@ -51,6 +51,7 @@ impl<'a> Guest<'a> {
             exit_status: None,
             code_stores: Vec::new(),
         };
+        guest.memory.cells()[Cell::DEPARTURE] = program.entry;
         for (id, register) in &machine.registers {
             if let Storage::Own { reset } = register.storage {
                 guest.memory.cells().set(guest.registers.of(id), register.bits, reset);
@@ -58,7 +59,7 @@ impl<'a> Guest<'a> {
         }
         if let (Some(_), Some(register)) = (machine.abi.platform, machine.abi.stack_pointer) {
             let pointer = linux::push_arguments(machine, &mut guest.memory, top);
-            let limit = program.stack_limit.unwrap_or(top.saturating_sub(linux::STACK_BYTES).max(program.data_end));
+            let limit = program.stack_limit.unwrap_or(program.data_end).max(top.saturating_sub(linux::STACK_BYTES));
             guest.stack = Stack::new(pointer_mask, pointer, limit);
             guest.stack.measure_from(guest.memory.cells(), pointer);
             guest.set_parts(&machine.parts(register), pointer.into());
@@ -76,9 +77,14 @@ impl<'a> Guest<'a> {
     }
 
     /// A fault of the instruction at `pc`.
-    pub fn fault(&self, cause: Cause) -> Fault {
-        let instruction = self.decode(self.pc).map(|instruction| self.machine.format(&instruction));
-        Fault::new(cause, self.pc, instruction, self.program)
+    pub fn fault(&mut self, cause: Cause) -> Fault {
+        let departure = self.memory.cells()[Cell::DEPARTURE];
+        let has_departed = self.program.code.contains(&departure) && !self.program.code.contains(&self.pc);
+        Fault { cause, place: self.place(self.pc), departure: has_departed.then(|| Box::new(self.place(departure))) }
+    }
+
+    fn place(&self, pc: u64) -> Place {
+        Place::new(pc, self.decode(pc).map(|instruction| self.machine.format(&instruction)), self.program)
     }
 
     /// Refuses a store to what is read-only, and notes one that may change code.

@@ -27,7 +27,7 @@ use std::io;
 use isakit_spec::Machine;
 
 pub use console::Streams;
-pub use fault::{Cause, Direction, Fault};
+pub use fault::{Cause, Direction, Fault, Place};
 pub use program::{LoadError, Program};
 use simulator::Simulator;
 
@@ -82,7 +82,8 @@ pub fn run(machine: &Machine, program: &Program, options: &Options, streams: Str
     match Simulator::new(machine, program, options) {
         Ok(mut simulator) => simulator.finish(options.max_instructions.unwrap_or(u64::MAX), streams),
         Err(error) => {
-            let fault = Fault::new(Cause::NoHostMemory(error.to_string()), program.entry, None, program);
+            let place = Place::new(program.entry, None, program);
+            let fault = Fault { cause: Cause::NoHostMemory(error.to_string()), place, departure: None };
             counts::Counts::default().outcome(Stop::Fault(fault))
         }
     }

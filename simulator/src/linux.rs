@@ -12,7 +12,7 @@ use crate::memory::Memory;
 use crate::space::covers;
 
 pub const PAGE: u64 = 4096;
-/// Linux's usual limit, for executables that name none.
+/// Linux's usual limit, which is QEMU's too. An executable may name a tighter one.
 pub const STACK_BYTES: u64 = 8 << 20;
 
 const EBADF: i64 = 9;

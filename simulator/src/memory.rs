@@ -45,6 +45,10 @@ impl Memory {
         &self.spaces[id.as_u32() as usize]
     }
 
+    pub fn spaces(&self) -> &[Space] {
+        &self.spaces
+    }
+
     /// The cells, the bytes of all spaces, and their shapes.
     #[allow(unsafe_code)]
     pub fn split(&mut self) -> (&mut Cells, &mut [u8], &[Space]) {

@@ -7,7 +7,7 @@ use isakit_spec::Machine;
 use crate::console::Console;
 use crate::guest::Guest;
 use crate::interpreter::{Blocks, Interpreter, Trap};
-use crate::jit::{self, Jit};
+use crate::jit::{Jit, Pace};
 use crate::{Engine, Options, Outcome, Program, Stop, Streams};
 
 /// Output is flushed after this many instructions, so that a long run shows its progress.
@@ -21,7 +21,7 @@ pub struct Simulator<'a> {
 
 impl<'a> Simulator<'a> {
     pub fn new(machine: &'a Machine, program: &'a Program, options: &Options) -> io::Result<Simulator<'a>> {
-        let jit = Jit::new(if options.engine == Engine::Jit { jit::HOT } else { u64::MAX });
+        let jit = Jit::new(if options.engine == Engine::Jit { Pace::USUAL } else { Pace::NEVER });
         Ok(Simulator { guest: Guest::new(machine, program, options.timing)?, interpreter: Interpreter::default(), jit })
     }
 

@@ -8,6 +8,7 @@ use isakit_spec::{Endian, Machine, MemoryId};
 
 use crate::{Direction, Program};
 
+#[derive(Clone)]
 pub struct Space {
     pub unit: Width,
     pub endian: Endian,

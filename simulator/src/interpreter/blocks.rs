@@ -5,6 +5,7 @@ use std::cell::Cell;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::lower::Microcode;
+use super::targets::Targets;
 use crate::counts::Counts;
 use crate::guest::Guest;
 use crate::lift::{self, Jump};
@@ -25,6 +26,11 @@ pub struct Block {
     /// How often it has been interpreted, and how often it then jumped.
     pub runs: u64,
     pub jumps: u64,
+    pub targets: Targets,
+    /// The block from which this one was first reached without a call or a computed jump: as a rule, its function's first.
+    pub root: u64,
+    /// The address of its last instruction, if that is among the program's code.
+    pub last: Option<u64>,
     /// The runs that no longer count towards its heat.
     cooled: Cell<u64>,
     /// Stores are watched only among the program's code. An instruction from anywhere else is a block of its own,
@@ -48,16 +54,19 @@ pub struct Blocks {
     recent: Vec<u32>,
     /// The watched addresses from which instructions have been decoded, where stores can reach them.
     decoded: FxHashSet<u64>,
+    /// The root of each block that a decoded one leads to.
+    roots: FxHashMap<u64, u64>,
+    return_addresses: FxHashSet<u64>,
 }
 
 impl Block {
-    /// What interpreting it has cost since it was last translated.
+    /// How often it has been interpreted since the JIT last looked at it.
     pub fn heat(&self) -> u64 {
-        self.runs - self.cooled.get()
+        self.runs.wrapping_sub(self.cooled.get())
     }
 
-    pub fn cool(&self) {
-        self.cooled.set(self.runs);
+    pub fn set_heat(&self, heat: u64) {
+        self.cooled.set(self.runs.wrapping_sub(heat));
     }
 
     pub fn is_watched(&self) -> bool {
@@ -76,6 +85,9 @@ impl Block {
             jump: None,
             runs: 0,
             jumps: 0,
+            targets: Targets::default(),
+            root: pc,
+            last: None,
             cooled: Cell::new(0),
             unwatched: None,
         };
@@ -92,9 +104,16 @@ impl Block {
             }
             block.code.append(&lifted.routine, &guest.memory);
             (block.cost, block.next, block.jump) = (block.cost + lifted.cost, lifted.next, lifted.jump);
+            block.last = guest.program.code.contains(&lifted.pc).then_some(lifted.pc);
             block.marks.push(Mark { pc: lifted.next, micro: block.code.micros.len(), cost: block.cost });
         }
         (block.marks.len() > 1).then_some(block)
+    }
+
+    /// Where its own function may go on, as far as its instructions tell.
+    fn successors(&self) -> impl Iterator<Item = u64> {
+        let next = self.jump.is_none_or(|jump| jump.conditional || jump.is_call).then_some(self.next);
+        next.into_iter().chain(self.jump.filter(|jump| !jump.is_call).and_then(|jump| jump.target))
     }
 
     fn is_current(&self, guest: &Guest) -> bool {
@@ -119,6 +138,15 @@ impl Blocks {
         self.by_address.get(&pc).map(|&index| &self.blocks[index as usize])
     }
 
+    /// Whether a block's computed jump has ever gone to just after a call.
+    pub fn returns(&self, block: &Block) -> bool {
+        block.targets.all().any(|target| self.return_addresses.contains(&target))
+    }
+
+    pub fn cool(&self) {
+        self.blocks.iter().for_each(|block| block.set_heat(0));
+    }
+
     pub fn has_decoded(&self, address: u64, units: u64) -> bool {
         (address..address + units).any(|address| self.decoded.contains(&address))
     }
@@ -128,7 +156,13 @@ impl Blocks {
         let index = match self.by_address.get(&guest.pc) {
             Some(&index) => index as usize,
             None => {
-                self.blocks.push(Block::decode(guest, guest.pc, &mut self.decoded)?);
+                let mut block = Block::decode(guest, guest.pc, &mut self.decoded)?;
+                block.root = self.roots.get(&block.pc).copied().unwrap_or(block.pc);
+                for successor in block.successors() {
+                    self.roots.entry(successor).or_insert(block.root);
+                }
+                self.return_addresses.extend(block.jump.filter(|jump| jump.is_call).map(|_| block.next));
+                self.blocks.push(block);
                 self.by_address.insert(guest.pc, self.blocks.len() as u32 - 1);
                 self.blocks.len() - 1
             }

@@ -4,6 +4,7 @@ mod blocks;
 mod lower;
 mod micro;
 mod requests;
+mod targets;
 
 use std::io;
 
@@ -77,11 +78,17 @@ fn leave(block: &mut Block, guest: &mut Guest) {
     guest.counts += block.cost;
     guest.pc = block.next;
     let cells = guest.memory.cells();
+    if let Some(last) = block.last {
+        cells[Cell::DEPARTURE] = last;
+    }
     if let Some(jump) = block.jump
         && (!jump.conditional || cells[Cell::TAKEN] != 0)
     {
         block.jumps += 1;
-        guest.pc = jump.target.unwrap_or(cells[Cell::TARGET]);
+        guest.pc = jump.target.unwrap_or_else(|| {
+            block.targets.record(cells[Cell::TARGET]);
+            cells[Cell::TARGET]
+        });
         guest.counts.stalls = guest.counts.stalls.wrapping_add(jump.stalls);
     }
 }

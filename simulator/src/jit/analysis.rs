@@ -9,6 +9,8 @@ use super::cell_set::CellSet;
 use super::region::{Node, Region, Target};
 use super::trace::{Action, Joined};
 use crate::cells::Cell;
+use crate::guest::Guest;
+use crate::lift::{self, Step};
 
 /// About as many as the host has to spare. Any more would only be spilled.
 const MAX_CARRIED: usize = 11;
@@ -37,6 +39,19 @@ pub struct Observers {
     pub all_registers: CellSet,
     /// A device may run at any hand-over.
     pub devices: CellSet,
+}
+
+impl Observers {
+    pub fn new(guest: &Guest) -> Observers {
+        let semantics = guest.machine.devices.iter().flat_map(|device| device.read.iter().chain(&device.write));
+        let steps = semantics.flat_map(|semantics| lift::device(guest, semantics).steps);
+        let registers = Cell::FIRST_REGISTER..guest.registers.scratch;
+        let reads = steps.filter_map(|step| if let Step::Read { cell, .. } = step { Some(cell) } else { None });
+        Observers {
+            all_registers: (registers.start.0..registers.end.0).map(Cell).collect(),
+            devices: reads.filter(|cell| registers.contains(cell)).collect(),
+        }
+    }
 }
 
 impl Analysis {

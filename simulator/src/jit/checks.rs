@@ -119,11 +119,13 @@ impl Checker<'_> {
         let ranges: Vec<_> = ranges.filter(|(least, most)| least <= most).collect();
         // The host adds the offset for free, but does not wrap. Use that unless a base that wraps is plausible.
         let wraps = |&(least, most): &(i128, i128)| start - least > LOWEST_TABLE || most - start > mask(width) as i128;
-        let (address, offset) = if ranges.iter().any(wraps) {
-            (self.graph.binary_const(Op::Add, base, start as u128), 0)
-        } else {
-            (base, start)
+        let offset = match ranges[..] {
+            _ if !ranges.iter().any(wraps) => start,
+            // The sum that the check needs anyway then serves as the address.
+            [(least, _)] => least,
+            _ => 0,
         };
+        let address = self.graph.binary_const(Op::Add, base, (start - offset) as u128);
         let mut outside = self.graph.constant(1, 1);
         for (least, most) in ranges.into_iter().map(|(least, most)| ((least - offset).max(0), most - offset)) {
             if least <= most {

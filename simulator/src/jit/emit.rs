@@ -4,27 +4,41 @@
 //! into the target are known and can agree on what stays in host registers.
 
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::{Block, BlockArg, InstBuilder, MemFlagsData, SigRef, Type, Value, types};
+use cranelift_codegen::ir::{Block, BlockArg, InstBuilder, JumpTableData, MemFlagsData, SigRef, Type, Value, types};
 use cranelift_frontend::FunctionBuilder;
 use isakit_ops::{Graph, NodeId};
 
 use super::analysis::{Analysis, Observers};
 use super::cell_set::CellSet;
-use super::host::{Table, begin, region_signature};
+use super::compiler::{Compiler, begin};
+use super::host::{TablePlace, region_signature};
 use super::operators::{HostValues, Integers, host_type};
 use super::path::{Held, Path};
 use super::region::{Node, Region, Target};
 use super::storage::Mapping;
+use super::switch::Switch;
 use super::trace::{Action, End};
 use crate::cells::Cell;
 use crate::counts::Counts;
-use crate::memory::Memory;
+use crate::space::Space;
 
 /// A hand-over stores at most this many registers besides those that its loop carries. More are stored ahead of it.
 const MAX_STORES_PER_EXIT: usize = 8;
 
-pub fn region(builder: &mut FunctionBuilder, region: &Region, observers: &Observers, memory: &Memory, table: &Table) {
-    let [mapping, budget, stalls, _] = begin(builder)[..] else { unreachable!("regions take four values") };
+/// What all the regions of one guest are built for.
+pub struct Setting {
+    pub observers: Observers,
+    pub spaces: Vec<Space>,
+    pub table: TablePlace,
+}
+
+/// Gives nothing if Cranelift refuses the function.
+pub fn region(compiler: &mut Compiler, region: &Region, setting: &Setting) -> Option<Vec<u8>> {
+    compiler.compile(region_signature(), |builder| build(builder, region, setting))
+}
+
+fn build(builder: &mut FunctionBuilder, region: &Region, Setting { observers, spaces, table }: &Setting) {
+    let [mapping, counter, _] = begin(builder)[..] else { unreachable!("regions take three values") };
     let exit = builder.create_block();
     builder.append_block_params_for_function_returns(exit);
     builder.set_cold_block(exit);
@@ -34,13 +48,13 @@ pub fn region(builder: &mut FunctionBuilder, region: &Region, observers: &Observ
         region,
         analysis: &Analysis::new(region, observers),
         all_registers: &observers.all_registers,
-        memory,
+        spaces,
         table,
         exit,
         arrivals: vec![Vec::new(); region.nodes.len()],
         meetings: vec![None; region.nodes.len()],
     };
-    let path = Path { mapping: Mapping(mapping), budget, stalls, owed: Counts::default(), held: Default::default() };
+    let path = Path { mapping: Mapping(mapping), counter, owed: Counts::default(), held: Default::default() };
     emitter.check_budget(&path, 0);
     emitter.follow(path, 0, Target::Node(0), None);
     for index in 0..region.nodes.len() {
@@ -56,8 +70,8 @@ struct Emitter<'a, 'function> {
     region: &'a Region,
     analysis: &'a Analysis,
     all_registers: &'a CellSet,
-    memory: &'a Memory,
-    table: &'a Table,
+    spaces: &'a [Space],
+    table: &'a TablePlace,
     signature: SigRef,
     /// Returns to the interpreter.
     exit: Block,
@@ -96,7 +110,7 @@ impl Emitter<'_, '_> {
                         self.hand_over_if(condition, &path, instruction.pc, live);
                     }
                     Action::Plain(access, displacement) => {
-                        path.mapping.access(self.builder, &mut values, self.memory, access, displacement)
+                        path.mapping.access(self.builder, &mut values, self.spaces, access, displacement)
                     }
                     Action::Unchecked(_) => unreachable!("a trace checks all its accesses"),
                 }
@@ -142,15 +156,58 @@ impl Emitter<'_, '_> {
             self.builder.switch_to_block(jumps);
         }
         let path = Path { owed: path.owed + Counts { stalls, ..Counts::default() }, ..path };
-        if let (Some(target), Some((address, back))) = (target, node.expected) {
-            let address = self.builder.constant(self.builder.type_of(target), address.into());
-            let returns = self.builder.ins().icmp(IntCC::Equal, target, address);
-            let [returned, elsewhere] = self.branch(returns, true, [false, false]);
-            self.builder.switch_to_block(returned);
-            self.follow(path.clone(), index, back, None);
-            self.builder.switch_to_block(elsewhere);
+        if let Some(target) = target {
+            self.expect(&path, index, target);
         }
         self.follow(path, index, jump, target);
+    }
+
+    /// Takes a computed jump to the targets that its node expects, and leaves a block open for all others.
+    fn expect(&mut self, path: &Path, index: usize, target: Value) {
+        let expected = &self.region.nodes[index].expected;
+        let addresses: Vec<_> = expected.iter().map(|expected| expected.0).collect();
+        let (cases, elsewhere) = match Switch::over(&addresses) {
+            Some(switch) => self.switch(&switch, &addresses, target),
+            None => self.compare(&addresses, target),
+        };
+        for (case, &(_, expected)) in cases.into_iter().zip(expected) {
+            self.builder.switch_to_block(case);
+            self.follow(path.clone(), index, expected, None);
+        }
+        self.builder.switch_to_block(elsewhere);
+    }
+
+    /// A block for each of the addresses that a target may be, and one for any other.
+    fn compare(&mut self, addresses: &[u64], target: Value) -> (Vec<Block>, Block) {
+        let case = |&address: &u64| {
+            let address = self.builder.constant(self.builder.type_of(target), address.into());
+            let matches = self.builder.ins().icmp(IntCC::Equal, target, address);
+            let [case, others] = self.branch(matches, true, [false, false]);
+            self.builder.switch_to_block(others);
+            case
+        };
+        let (cases, elsewhere) = (addresses.iter().map(case).collect(), self.builder.create_block());
+        self.builder.ins().jump(elsewhere, &[]);
+        (cases, elsewhere)
+    }
+
+    /// The same as [`Self::compare`], through a table.
+    fn switch(&mut self, switch: &Switch, addresses: &[u64], target: Value) -> (Vec<Block>, Block) {
+        let target = self.builder.convert(target, types::I64, false);
+        let distance = self.builder.ins().iadd_imm_s(target, switch.lowest.wrapping_neg() as i64);
+        // Rotating puts an address between two slots beyond them all.
+        let slot = self.builder.ins().rotr_imm_u(distance, i64::from(switch.shift));
+        let beyond = self.builder.ins().icmp_imm_u(IntCC::UnsignedGreaterThanOrEqual, slot, switch.slots as i64);
+        let [elsewhere, within] = self.branch(beyond, false, [true, false]);
+        self.builder.switch_to_block(within);
+        let cases: Vec<_> = addresses.iter().map(|_| self.builder.create_block()).collect();
+        let mut slots = vec![elsewhere; switch.slots];
+        addresses.iter().zip(&cases).for_each(|(&address, &case)| slots[switch.slot(address)] = case);
+        let mut call = |block| self.builder.func.dfg.block_call(block, &[]);
+        let table = JumpTableData::new(call(elsewhere), &slots.into_iter().map(call).collect::<Vec<_>>());
+        let (table, slot) = (self.builder.create_jump_table(table), self.builder.convert(slot, types::I32, false));
+        self.builder.ins().br_table(slot, table);
+        (cases, elsewhere)
     }
 
     /// Ends the current block with an edge from a node.
@@ -169,9 +226,9 @@ impl Emitter<'_, '_> {
             Target::Interpreter(pc) => self.hand_over(path, pc, self.all_registers),
             Target::Outside { pc, .. } => {
                 let pc = self.builder.constant(types::I64, pc.into());
-                self.chain(path, pc);
+                self.chain(path, from, pc);
             }
-            Target::Computed => self.chain(path, computed.expect("a computed jump has a value")),
+            Target::Computed => self.chain(path, from, computed.expect("a computed jump has a value")),
         }
     }
 
@@ -200,8 +257,7 @@ impl Emitter<'_, '_> {
         let mut parameter = |ty| self.builder.append_block_param(meeting.block, ty);
         let joined = Path {
             mapping: hottest.mapping,
-            budget: parameter(types::I64),
-            stalls: parameter(types::I64),
+            counter: parameter(types::I64),
             owed: meeting.owed,
             held: meeting.cells.iter().map(|&(cell, ty, dirty)| (cell, Held { value: parameter(ty), dirty })).collect(),
         };
@@ -220,13 +276,13 @@ impl Emitter<'_, '_> {
         let stays_dirty = |cell| meeting.cells.iter().any(|&(other, _, dirty)| other == cell && dirty);
         path.write_back(self.builder, |cell| self.analysis.live[index][0].contains(cell) && !stays_dirty(cell));
         path.settle(self.builder, meeting.owed);
-        let counters = [path.budget, path.stalls];
+        let counter = path.counter;
         let cells = meeting.cells.iter().map(|&(cell, ty, _)| path.read(self.builder, cell, ty));
-        counters.into_iter().chain(cells).map(BlockArg::Value).collect()
+        [counter].into_iter().chain(cells).map(BlockArg::Value).collect()
     }
 
     fn check_budget(&mut self, path: &Path, before: usize) {
-        let spent = self.builder.ins().icmp_imm_s(IntCC::SignedLessThan, path.budget, 0);
+        let spent = self.builder.ins().icmp_imm_s(IntCC::SignedLessThan, path.counter, 0);
         self.hand_over_if(spent, path, self.region.nodes[before].pc, &self.analysis.live[before][0]);
     }
 
@@ -240,22 +296,27 @@ impl Emitter<'_, '_> {
     fn hand_over(&mut self, mut path: Path, pc: u64, live: &CellSet) {
         path.close(self.builder, live);
         let pc = self.builder.constant(types::I64, pc.into());
-        self.builder.ins().jump(self.exit, &[path.budget, path.stalls, pc].map(BlockArg::Value));
+        self.builder.ins().jump(self.exit, &[path.counter, pc].map(BlockArg::Value));
     }
 
     /// Goes on through the table of regions, which leads back to the interpreter where it has none.
-    fn chain(&mut self, mut path: Path, pc: Value) {
+    fn chain(&mut self, mut path: Path, from: usize, pc: Value) {
         path.close(self.builder, self.all_registers);
         let pc = self.builder.convert(pc, types::I64, false);
         let index = self.builder.ins().iadd_imm_s(pc, self.table.start.wrapping_neg() as i64);
-        let inside = self.builder.ins().icmp_imm_u(IntCC::UnsignedLessThan, index, self.table.len() as i64);
-        let found = self.builder.create_block();
-        self.builder.ins().brif(inside, found, &[], self.exit, &[path.budget, path.stalls, pc].map(BlockArg::Value));
-        self.builder.switch_to_block(found);
-        let offset = self.builder.ins().ishl_imm_u(index, 3);
-        let entry = self.builder.ins().iadd_imm_u(offset, self.table.address() as i64);
+        let beyond = self.builder.ins().icmp_imm_u(IntCC::UnsignedGreaterThanOrEqual, index, self.table.entries as i64);
+        let [outside, inside] = self.branch(beyond, false, [true, false]);
+        self.builder.switch_to_block(outside);
+        let last = self.region.nodes[from].trace.instructions.last().expect("an empty node only hands over");
+        let departure = self.builder.constant(types::I64, last.pc.into());
+        path.mapping.store_cell(self.builder, Cell::DEPARTURE, departure);
+        self.builder.ins().jump(self.exit, &[path.counter, pc].map(BlockArg::Value));
+        self.builder.switch_to_block(inside);
+        let offset = self.builder.ins().ishl_imm_u(pc, 3);
+        let origin = (self.table.address as u64).wrapping_sub(self.table.start << 3);
+        let entry = self.builder.ins().iadd_imm_u(offset, origin as i64);
         let code = self.builder.ins().load(types::I64, MemFlagsData::trusted(), entry, 0);
-        self.builder.ins().return_call_indirect(self.signature, code, &[path.mapping.0, path.budget, path.stalls, pc]);
+        self.builder.ins().return_call_indirect(self.signature, code, &[path.mapping.0, path.counter, pc]);
     }
 
     /// The blocks for a condition that holds and for one that does not.

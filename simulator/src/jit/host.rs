@@ -1,28 +1,25 @@
-//! Host code: compiling it, keeping it, finding it by guest address and calling it.
+//! Host code: keeping it, finding it by guest address and calling it.
 
 use std::cell::Cell as Slot;
 use std::ops::Range;
 
-use cranelift_codegen::Context;
-use cranelift_codegen::control::ControlPlane;
-use cranelift_codegen::ir::{AbiParam, InstBuilder, Signature, Value, types};
-use cranelift_codegen::isa::{CallConv, OwnedTargetIsa};
-use cranelift_codegen::settings::{self, Configurable};
-use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
+use cranelift_codegen::ir::{AbiParam, InstBuilder, Signature, types};
+use cranelift_codegen::isa::CallConv;
 use memmap2::{Mmap, MmapMut};
 
+use super::compiler::{Compiler, begin};
 use super::storage::Mapping;
 use crate::cells::Cell;
 use crate::memory::Memory;
 
-const CHUNK_BYTES: usize = 256 << 10;
+const CHUNK_BYTES: usize = 64 << 10;
 const CODE_ALIGNMENT: usize = 64;
 /// Code beyond this many addresses is left to the interpreter, which bounds the table's size.
 const MAX_TABLE_ENTRIES: u64 = 1 << 24;
 
-/// A region takes the mapping, the budget, the stalls and its `pc`. It gives back the last three.
+/// A region takes the mapping, the counter and its `pc`. It gives back the last two.
 pub fn region_signature() -> Signature {
-    words(CallConv::Tail, 4, 3)
+    words(CallConv::Tail, 3, 2)
 }
 
 fn words(call_conv: CallConv, params: usize, returns: usize) -> Signature {
@@ -32,19 +29,29 @@ fn words(call_conv: CallConv, params: usize, returns: usize) -> Signature {
 
 /// For each address of the program's code, the host code to run there.
 pub struct Table {
-    pub start: u64,
+    start: u64,
     entries: Vec<Slot<usize>>,
     /// Code that only returns, for addresses with no region.
     missing: usize,
 }
 
-impl Table {
-    pub fn len(&self) -> usize {
-        self.entries.len()
-    }
+/// What generated code needs to find an entry of the table.
+#[derive(Clone, Copy)]
+pub struct TablePlace {
+    /// The guest address of the first entry.
+    pub start: u64,
+    pub entries: usize,
+    /// Its host address.
+    pub address: usize,
+}
 
-    pub fn address(&self) -> usize {
-        self.entries.as_ptr().expose_provenance()
+impl Table {
+    pub fn place(&self) -> TablePlace {
+        TablePlace {
+            start: self.start,
+            entries: self.entries.len(),
+            address: self.entries.as_ptr().expose_provenance(),
+        }
     }
 
     pub fn has_region(&self, pc: u64) -> bool {
@@ -58,39 +65,38 @@ impl Table {
 
 /// All the code for one guest's memory. Dropping it frees that code.
 pub struct Host {
-    compiler: Compiler,
+    chunks: Chunks,
     pub table: Table,
-    /// Calls a region by the host's own convention, passing the counters through cells.
+    /// Calls a region by the host's own convention, passing the counter and `pc` through cells.
     trampoline: usize,
 }
 
 impl Host {
-    /// Gives nothing where the host cannot run generated code.
-    pub fn new(code: &Range<u64>) -> Option<Host> {
-        let mut compiler = Compiler::new()?;
+    pub fn new(compiler: &mut Compiler, code: &Range<u64>) -> Option<Host> {
         let missing = compiler.compile(region_signature(), |builder| {
             let parameters = begin(builder);
             builder.ins().return_(&parameters[1..]);
         })?;
-        let trampoline = compiler.compile(words(compiler.isa.default_call_conv(), 2, 0), |builder| {
+        let trampoline = compiler.compile(words(compiler.host_convention(), 2, 0), |builder| {
             let parameters = begin(builder);
-            let (mapping, cells) = (Mapping(parameters[0]), [Cell::BUDGET, Cell::STALLS, Cell::PC]);
-            let [budget, stalls, pc] = cells.map(|cell| mapping.load_cell(builder, cell, types::I64));
+            let (mapping, cells) = (Mapping(parameters[0]), [Cell::COUNTER, Cell::PC]);
+            let [counter, pc] = cells.map(|cell| mapping.load_cell(builder, cell, types::I64));
             let signature = builder.import_signature(region_signature());
-            let call = builder.ins().call_indirect(signature, parameters[1], &[mapping.0, budget, stalls, pc]);
+            let call = builder.ins().call_indirect(signature, parameters[1], &[mapping.0, counter, pc]);
             for (cell, result) in cells.into_iter().zip(builder.inst_results(call).to_vec()) {
                 mapping.store_cell(builder, cell, result);
             }
             builder.ins().return_(&[]);
         })?;
+        let mut chunks = Chunks::default();
+        let (missing, trampoline) = (chunks.place(&missing)?, chunks.place(&trampoline)?);
         let entries = vec![Slot::new(missing); (code.end - code.start).min(MAX_TABLE_ENTRIES) as usize];
-        Some(Host { compiler, table: Table { start: code.start, entries, missing }, trampoline })
+        Some(Host { chunks, table: Table { start: code.start, entries, missing }, trampoline })
     }
 
-    /// Compiles the region that starts at `pc`.
-    pub fn add(&mut self, pc: u64, build: impl FnOnce(&mut FunctionBuilder, &Table)) -> Option<()> {
-        let entry = self.table.entry(pc)?;
-        entry.set(self.compiler.compile(region_signature(), |builder| build(builder, &self.table))?);
+    /// Keeps the code of the region that starts at `pc`.
+    pub fn add(&mut self, pc: u64, code: &[u8]) -> Option<()> {
+        self.table.entry(pc)?.set(self.chunks.place(code)?);
         Some(())
     }
 
@@ -110,57 +116,16 @@ impl Host {
     }
 }
 
-/// Opens a function's first block and gives its parameters.
-pub fn begin(builder: &mut FunctionBuilder) -> Vec<Value> {
-    let entry = builder.create_block();
-    builder.append_block_params_for_function_params(entry);
-    builder.switch_to_block(entry);
-    builder.block_params(entry).to_vec()
-}
-
-struct Compiler {
-    isa: OwnedTargetIsa,
-    context: Context,
-    frontend: FunctionBuilderContext,
+#[derive(Default)]
+struct Chunks {
     /// Never writable and executable at once. Only the last has room.
     chunks: Vec<Mmap>,
     used: usize,
 }
 
-impl Compiler {
-    fn new() -> Option<Compiler> {
-        // Generated code assumes little-endian 64-bit words, and that new instructions need no cache flush.
-        if !cfg!(target_arch = "x86_64") {
-            return None;
-        }
-        let mut flags = settings::builder();
-        flags.set("opt_level", "speed").ok()?;
-        flags.set("enable_verifier", &cfg!(test).to_string()).ok()?;
-        flags.set("unwind_info", "false").ok()?;
-        // Cranelift's tail calls need them.
-        flags.enable("preserve_frame_pointers").ok()?;
-        let isa = cranelift_native::builder().ok()?.finish(settings::Flags::new(flags)).ok()?;
-        Some(Compiler {
-            isa,
-            context: Context::new(),
-            frontend: FunctionBuilderContext::new(),
-            chunks: Vec::new(),
-            used: 0,
-        })
-    }
-
-    /// Gives the address of the new function.
-    fn compile(&mut self, signature: Signature, build: impl FnOnce(&mut FunctionBuilder)) -> Option<usize> {
-        self.context.clear();
-        self.context.func.signature = signature;
-        let mut builder = FunctionBuilder::new(&mut self.context.func, &mut self.frontend);
-        build(&mut builder);
-        builder.seal_all_blocks();
-        builder.finalize(self.isa.frontend_config());
-        let compiled = self.context.compile(&*self.isa, &mut ControlPlane::default());
-        // The interpreter can stand in for whatever Cranelift refuses, but tests should hear of it.
-        let compiled = if cfg!(test) { compiled.expect("the function is valid") } else { compiled.ok()? };
-        let code = compiled.buffer.relocs().is_empty().then(|| compiled.code_buffer())?;
+impl Chunks {
+    /// Gives the address of the copy.
+    fn place(&mut self, code: &[u8]) -> Option<usize> {
         if self.chunks.last().is_none_or(|chunk| self.used + code.len() > chunk.len()) {
             self.chunks.push(MmapMut::map_anon(code.len().max(CHUNK_BYTES)).and_then(MmapMut::make_exec).ok()?);
             self.used = 0;

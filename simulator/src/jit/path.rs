@@ -6,6 +6,7 @@ use cranelift_codegen::ir::{InstBuilder, Type, Value, types};
 use cranelift_frontend::FunctionBuilder;
 
 use super::cell_set::CellSet;
+use super::counter;
 use super::storage::Mapping;
 use crate::cells::Cell;
 use crate::counts::Counts;
@@ -13,9 +14,8 @@ use crate::counts::Counts;
 #[derive(Clone)]
 pub struct Path {
     pub mapping: Mapping,
-    /// How many more instructions may start before a check must stop them.
-    pub budget: Value,
-    pub stalls: Value,
+    /// As [`counter`] lays it out.
+    pub counter: Value,
     /// What has run but is not yet in the counters. It is a constant, so straight paths count for free.
     pub owed: Counts,
     pub held: BTreeMap<Cell, Held>,
@@ -49,8 +49,7 @@ impl Path {
         let add = |builder: &mut FunctionBuilder, counter, amount: u64| {
             if amount == 0 { counter } else { builder.ins().iadd_imm_s(counter, amount as i64) }
         };
-        self.budget = add(builder, self.budget, due.instructions.wrapping_neg());
-        self.stalls = add(builder, self.stalls, due.stalls);
+        self.counter = add(builder, self.counter, counter::change(due));
         for (cell, amount) in [(Cell::SPILL_LOADS, due.spill_loads), (Cell::SPILL_STORES, due.spill_stores)] {
             if amount != 0 {
                 let counter = self.mapping.load_cell(builder, cell, types::I64);

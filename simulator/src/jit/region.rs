@@ -4,19 +4,23 @@ use isakit_ops::Build;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::host::Table;
+use super::switch::Switch;
 use super::trace::{End, Trace};
 use crate::guest::Guest;
 use crate::interpreter::{Block, Blocks};
+use crate::lift::Jump;
 
 /// No path through a region is longer than this without passing a check of the budget.
 pub const MAX_INSTRUCTIONS: u64 = 640;
 const MAX_CALLEE_INSTRUCTIONS: u64 = 160;
 const MAX_CALL_DEPTH: usize = 3;
+/// How many addresses a computed jump that is not a switch may be compared with.
+const MAX_COMPARED: usize = 3;
+/// An unrolled loop has at most so many laps, and so many instructions.
+const MAX_LAPS: u64 = 4;
+const MAX_UNROLLED: u64 = 32;
 /// How many regions may hold one block, apart from those that start at it or copy in its function.
 const MAX_COPIES: u8 = 3;
-/// So many instructions may be translated again at once, and one more for each so many that have run.
-const FREE_REPEATS: u64 = 2000;
-const RUNS_PER_REPEAT: u64 = 500_000;
 
 /// Node 0 is the only entry, and nodes are in reverse postorder.
 pub struct Region {
@@ -31,8 +35,8 @@ pub struct Node {
     /// Where it goes when it does not jump.
     pub fall: Option<Target>,
     pub jump: Option<Target>,
-    /// In a callee, the return address that a computed jump is compared with.
-    pub expected: Option<(u64, Target)>,
+    /// Where a computed jump is likely to go: a copied callee's return address, a switch's cases, or its usual targets.
+    pub expected: Vec<(u64, Target)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,6 +57,8 @@ pub struct Profile<'a> {
     pub blocks: &'a Blocks,
     /// The fewest runs that are worth translating.
     pub warm: u64,
+    /// How many instructions may have been translated again, in all regions.
+    pub repeats: u64,
     pub table: &'a Table,
     pub copies: &'a mut Copies,
 }
@@ -78,7 +84,7 @@ struct Builder<'a> {
 
 impl Node {
     pub fn targets(&self) -> impl Iterator<Item = Target> {
-        [self.fall, self.jump, self.expected.map(|expected| expected.1)].into_iter().flatten()
+        self.fall.into_iter().chain(self.jump).chain(self.expected.iter().map(|expected| expected.1))
     }
 
     pub fn successors(&self) -> impl Iterator<Item = usize> {
@@ -97,12 +103,21 @@ impl Region {
         }
         (!nodes[0].trace.instructions.is_empty()).then(|| Region { nodes: in_reverse_postorder(nodes) })
     }
+
+    /// Where its blocks start, the entry first.
+    pub fn addresses(&self) -> Vec<u64> {
+        self.nodes.iter().map(|node| node.pc).collect()
+    }
+
+    pub fn instructions(&self) -> u64 {
+        self.nodes.iter().map(|node| node.trace.instructions.len() as u64).sum()
+    }
 }
 
 impl<'a> Builder<'a> {
-    fn explore(&mut self, block: &Block, mut calls: Calls) -> Node {
+    fn explore(&mut self, block: &'a Block, calls: Calls) -> Node {
         let trace = Trace::new(self.profile.guest, block.pc, self.length(block));
-        let (mut fall, mut jump, mut expected) = (None, None, None);
+        let (mut fall, mut jump, mut expected) = (None, None, Vec::new());
         match trace.end {
             End::HandsOver => fall = Some(Target::Interpreter(trace.next)),
             End::FallsThrough => fall = Some(self.target(trace.next, &calls)),
@@ -113,9 +128,10 @@ impl<'a> Builder<'a> {
                 }
                 jump = (taken != Some(0)).then(|| match target {
                     Some(callee) if is_call => self.call(callee, trace.next, calls),
+                    Some(pc) if pc == block.pc => self.repeat(block, calls),
                     Some(pc) => self.target(pc, &calls),
                     None => {
-                        expected = calls.pop().filter(|_| !is_call).map(|pc| (pc, self.target(pc, &calls)));
+                        expected = self.expect(block, is_call, calls);
                         Target::Computed
                     }
                 });
@@ -124,9 +140,36 @@ impl<'a> Builder<'a> {
         Node { pc: block.pc, heat: block.runs, mostly_jumps: block.jumps > block.runs / 2, trace, fall, jump, expected }
     }
 
+    /// The likely targets of a computed jump, where the region can go on at them.
+    fn expect(&mut self, block: &Block, is_call: bool, mut calls: Calls) -> Vec<(u64, Target)> {
+        let returns = !is_call && self.profile.blocks.returns(block);
+        if returns && let Some(pc) = calls.pop() {
+            return vec![(pc, self.target(pc, &calls))];
+        }
+        let mut likely: Vec<_> = block.targets.all().filter(|&pc| self.warm_block(pc).is_some()).collect();
+        if is_call || returns || Switch::over(&likely).is_none() {
+            likely = block.targets.usual(MAX_COMPARED);
+        }
+        let follow =
+            |pc| (pc, if is_call { self.call(pc, block.next, calls.clone()) } else { self.target(pc, &calls) });
+        likely.into_iter().map(follow).filter(|(_, target)| matches!(target, Target::Node(_))).collect()
+    }
+
+    /// Unrolls a short loop, so that several laps share one check of the budget and one update of the counters.
+    fn repeat(&mut self, block: &'a Block, calls: Calls) -> Target {
+        let length = self.length(block);
+        let laps = self.members.iter().filter(|member| member.0.pc == block.pc && member.1 == calls).count() as u64;
+        let is_long_running = block.jumps >= block.runs / 8 * 7;
+        if is_long_running && laps < MAX_LAPS && (laps + 1) * length <= MAX_UNROLLED && self.can_copy(length) {
+            self.admit(block, calls);
+            return Target::Node(self.members.len() - 1);
+        }
+        self.target(block.pc, &calls)
+    }
+
     fn call(&mut self, callee: u64, return_address: u64, mut calls: Calls) -> Target {
         let size = self.callee_size(callee, calls.len());
-        if size.is_some_and(|size| self.instructions + size <= MAX_INSTRUCTIONS && self.can_repeat(size)) {
+        if size.is_some_and(|size| self.can_copy(size)) {
             calls.push(return_address);
             self.target(callee, &calls)
         } else if callee == self.members[0].0.pc {
@@ -149,8 +192,9 @@ impl<'a> Builder<'a> {
             let jump = block.jump.filter(|_| length == block.cost.instructions);
             match jump {
                 Some(jump) if jump.is_call => size += self.callee_size(jump.target?, depth + 1)?,
-                Some(jump) => pending.extend(jump.target),
-                None => {}
+                Some(Jump { target: Some(target), .. }) => pending.push(target),
+                Some(_) if !self.profile.blocks.returns(block) => pending.extend(block.targets.all()),
+                _ => {}
             }
             if jump.is_none_or(|jump| jump.conditional || jump.is_call) {
                 pending.push(block.marks[length as usize].pc);
@@ -174,9 +218,6 @@ impl<'a> Builder<'a> {
         if self.instructions + length > MAX_INSTRUCTIONS || calls.is_empty() && !is_worthwhile {
             return Target::Outside { pc, is_cold: false };
         }
-        if pc != self.members[0].0.pc && !self.profile.table.has_region(pc) {
-            block.cool();
-        }
         self.admit(block, calls.clone());
         Target::Node(self.members.len() - 1)
     }
@@ -191,9 +232,12 @@ impl<'a> Builder<'a> {
         self.members.push((block, calls));
     }
 
+    fn can_copy(&self, instructions: u64) -> bool {
+        self.instructions + instructions <= MAX_INSTRUCTIONS && self.can_repeat(instructions)
+    }
+
     fn can_repeat(&self, instructions: u64) -> bool {
-        self.profile.copies.repeated + instructions
-            <= FREE_REPEATS + self.profile.guest.counts.instructions / RUNS_PER_REPEAT
+        self.profile.copies.repeated + instructions <= self.profile.repeats
     }
 
     /// The interpreter's blocks overlap where a jump lands inside one. A node ends there instead.
@@ -221,7 +265,7 @@ fn in_reverse_postorder(nodes: Vec<Node>) -> Vec<Node> {
     let mut placed: Vec<_> = place.iter().copied().zip(nodes).collect();
     placed.sort_by_key(|entry| entry.0);
     let renumber = |(_, mut node): (usize, Node)| {
-        let expected = node.expected.as_mut().map(|expected| &mut expected.1);
+        let expected = node.expected.iter_mut().map(|expected| &mut expected.1);
         for target in node.fall.iter_mut().chain(&mut node.jump).chain(expected) {
             if let Target::Node(index) = target {
                 *index = place[*index];

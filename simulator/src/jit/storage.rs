@@ -8,7 +8,7 @@ use super::operators::{HostValues, Integers, host_type};
 use crate::Direction;
 use crate::cells::Cell;
 use crate::lift::Access;
-use crate::memory::{Memory, SPACES_OFFSET};
+use crate::memory::SPACES_OFFSET;
 use crate::space::{Space, unit_shift};
 
 /// The host value that points at the mapping.
@@ -33,11 +33,11 @@ impl Mapping {
         self,
         builder: &mut FunctionBuilder,
         values: &mut HostValues,
-        memory: &Memory,
+        spaces: &[Space],
         access: Access,
         displacement: i64,
     ) {
-        let (space, width) = (memory.space(access.memory), values.graph.width(access.value));
+        let (space, width) = (&spaces[access.memory.as_u32() as usize], values.graph.width(access.value));
         let (pointer, address) = match values.graph.as_const(access.address) {
             Some(address) => (self.0, displacement + address as i64),
             None => {

@@ -7,13 +7,16 @@ mod random;
 use isakit_source::Sources;
 use isakit_spec::Machine;
 
-use crate::jit::Jit;
+use crate::jit::{Jit, Pace};
 use crate::simulator::Simulator;
 use crate::{Options, Program};
 
-/// A heat at which nothing is translated, and one at which nearly everything is.
-const NEVER: u64 = u64::MAX;
-const AT_ONCE: u64 = 2;
+const NEVER: Pace = Pace::NEVER;
+/// Nearly everything is translated, before it runs again or else on another thread.
+const AT_ONCE: Pace = Pace { hot: 2, background_after: u64::MAX, wait_after: 0, runs_per_wait: 0, runs_per_draft: 50 };
+const IN_BACKGROUND: Pace = Pace { background_after: 0, ..AT_ONCE };
+/// Late enough for the profile to shape the regions.
+const SOON: Pace = Pace { hot: 40, ..AT_ONCE };
 
 fn machine(name: &str) -> Machine {
     let mut sources = Sources::default();
@@ -35,8 +38,8 @@ fn assemble(machine: &Machine, text: &str) -> Vec<u8> {
     linked.unwrap_or_else(|errors| panic!("{text}: {errors:#?}")).to_elf(machine)
 }
 
-fn simulator<'a>(machine: &'a Machine, program: &'a Program, hot: u64) -> Simulator<'a> {
+fn simulator<'a>(machine: &'a Machine, program: &'a Program, pace: Pace) -> Simulator<'a> {
     let mut simulator = Simulator::new(machine, program, &Options::default()).unwrap();
-    simulator.jit = Jit::new(hot);
+    simulator.jit = Jit::new(pace);
     simulator
 }

@@ -3,9 +3,10 @@
 use std::io::{self, Write};
 
 use goblin::elf::program_header::PF_W;
+use isakit_source::Sources;
 use isakit_spec::Machine;
 
-use super::{AT_ONCE, NEVER, assemble, machine, simulator};
+use super::{AT_ONCE, IN_BACKGROUND, NEVER, SOON, assemble, machine, simulator};
 use crate::console::Console;
 use crate::{Options, Outcome, Program, Stop, Streams};
 
@@ -14,12 +15,14 @@ const LIMIT: u64 = 1_000_003;
 
 fn run_elf(machine: &Machine, elf: &[u8], input: &str) -> (Outcome, String) {
     let program = Program::load(machine, elf).unwrap();
-    let [reference, translated] = [NEVER, AT_ONCE].map(|hot| {
+    let [reference, translated @ ..] = [NEVER, AT_ONCE, SOON, IN_BACKGROUND].map(|pace| {
         let mut output = Vec::new();
         let streams = Streams { input: &mut input.as_bytes(), output: &mut output, error: &mut io::sink() };
-        (simulator(machine, &program, hot).finish(LIMIT, streams), String::from_utf8(output).unwrap())
+        (simulator(machine, &program, pace).finish(LIMIT, streams), String::from_utf8(output).unwrap())
     });
-    assert_eq!(format!("{reference:?}"), format!("{translated:?}"));
+    for translated in translated {
+        assert_eq!(format!("{reference:?}"), format!("{translated:?}"));
+    }
     reference
 }
 
@@ -88,6 +91,63 @@ fn each_kind_of_fault_stops_the_guest() {
     faults("acc8", "ldw hl, #0x7000 | fill: mov [hl], a | inw hl | jmp fill", "store to address 0x8000");
     faults("acc8", "out 3", "outside memory `io`");
     faults("awkward", "li r0, 1 | li r1, -6 | again: load r2, r1 | trap n0 | odd r0, again", "nine");
+}
+
+#[test]
+fn a_wild_jump_names_the_instruction_that_jumped() {
+    // The jump is translated, and expected to go to `again`, long before it goes astray.
+    let astray = |target: &str| {
+        format!(
+            "_start: li s0, 500 | la s1, again | li s2, {target} | sub s2, s2, s1
+            again: addi s0, s0, -1 | seqz t0, s0 | mul t0, t0, s2 | add t0, t0, s1 | leap: jalr zero, 0(t0)"
+        )
+    };
+    for (target, cause) in [("8", "outside memory\n  at 0x8"), ("0x200000", "undefined instruction\n  at 0x200000")] {
+        faults("rv32im", &astray(target), &format!("{cause}\n  reached from 0x10024: `"));
+        faults("rv32im", &astray(target), "in leap (test.s:9)");
+    }
+    faults("rv32im", "li a0, 500 | again: addi a0, a0, -1 | bnez a0, again", "reached from 0x10008");
+    let (outcome, _) = run("rv32im", "j next | next: ebreak");
+    assert!(matches!(&outcome.stop, Stop::Fault(fault) if fault.departure.is_none()), "{outcome:?}");
+}
+
+#[test]
+fn computed_jumps_may_change_their_habits() {
+    let text = "li s0, 900 | la s1, one
+        again: jalr s1 | call two | addi s0, s0, -1 | li t0, 300 | bne s0, t0, same | la s1, two | same: bnez s0, again
+        li t0, 100 | div a0, a0, t0 | li a7, 93 | ecall
+        one: addi a0, a0, 1 | ret | two: addi a0, a0, 2 | ret";
+    assert!(matches!(exits("rv32im", text).stop, Stop::Exit(30)));
+}
+
+#[test]
+fn a_switch_reaches_its_cases_and_what_lies_between() {
+    // The last laps land on the second instruction of each case, where the profile has seen no jump go.
+    let cases: String = (1..=8).map(|case| format!("addi a0, a0, {case} | addi a0, a0, 1 | j next | nop |")).collect();
+    let text = format!(
+        "li s0, 4000 | la s1, cases
+        again: andi t0, s0, 7 | slli t0, t0, 4 | slti t1, s0, 9 | slli t1, t1, 2 | add t0, t0, t1 | add t0, t0, s1 | jr t0
+        cases: {cases}
+        next: addi s0, s0, -1 | bnez s0, again | li a7, 93 | ecall"
+    );
+    assert!(matches!(exits("rv32im", &text).stop, Stop::Exit(status) if status == (499 * 36 + 4000) as u8));
+}
+
+#[test]
+fn slow_instructions_are_counted_exactly() {
+    for latency in [100_000, 1_000_000] {
+        let mut sources = Sources::default();
+        let file = sources.add("slow.toml", &format!("extends = 'rv32im'\ntiming.classes.mul.latency = {latency}"));
+        let machine = isakit_spec::load_file(&mut sources, file, &[]).unwrap();
+        let (outcome, _) = run_elf(&machine, &assemble(&machine, "again: mul a0, a0, a0 | j again"), "");
+        assert!(outcome.cycles > LIMIT / 2 * latency);
+    }
+}
+
+#[test]
+fn a_linux_stack_has_eight_mebibytes() {
+    let outcome = faults("rv32im", "deeper: addi sp, sp, -1024 | j deeper", "past its limit of 0xf800000");
+    assert_eq!(outcome.stack_bytes, (8 << 20) - 1024);
 }
 
 #[test]

@@ -12,6 +12,7 @@ use super::{AT_ONCE, NEVER, assemble, machine, simulator};
 use crate::console::Console;
 use crate::counts::Counts;
 use crate::guest::Guest;
+use crate::jit::Pace;
 use crate::{Cause, Program, Stop, Streams};
 
 const INSTRUCTIONS: usize = 40;
@@ -55,7 +56,7 @@ fn check(name: &str) {
         }
         let program = draft.program();
         let [(expected, _), (found, has_translated)] =
-            [NEVER, AT_ONCE].map(|hot| play(&machine, &program, hot, seed, LAPS));
+            [NEVER, AT_ONCE].map(|pace| play(&machine, &program, pace, seed, LAPS));
         for (expected, found) in expected.iter().zip(&found) {
             assert_eq!(expected, found, "seed {seed}:\n{}", draft.listing());
         }
@@ -76,8 +77,8 @@ struct Lap {
     registers: Option<Vec<u128>>,
 }
 
-fn play(machine: &Machine, program: &Program, hot: u64, seed: u64, laps: usize) -> (Vec<Lap>, bool) {
-    let mut simulator = simulator(machine, program, hot);
+fn play(machine: &Machine, program: &Program, pace: Pace, seed: u64, laps: usize) -> (Vec<Lap>, bool) {
+    let mut simulator = simulator(machine, program, pace);
     let mut random = Rng::with_seed(seed);
     let owned = || machine.registers.iter().filter(|(_, register)| matches!(register.storage, Storage::Own { .. }));
     let data = program.code.end.next_multiple_of(256) + 1024;
