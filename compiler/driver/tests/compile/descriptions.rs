@@ -38,8 +38,8 @@ fn risc32_without_multiply_divide_or_subtract_runs_everything_in_more_instructio
 
 #[test]
 fn missing_sums_and_immediates_are_made_up_for() {
-    for deleted in ["add", "mask_immediate", "shift_immediate"] {
-        let tools = Toolchain::described(&risc32_without(&[deleted]));
+    for deleted in [&["add"][..], &["mask_immediate", "li"], &["shift_immediate"]] {
+        let tools = Toolchain::described(&risc32_without(deleted));
         check_examples(&tools);
         check_random_programs(&tools, 4);
     }
