@@ -77,8 +77,10 @@ fn follow_branches(order: &mut [usize], successors: &[Vec<usize>]) {
     }
 }
 
-/// Moves the copies of a loop's back edge to just before its first block, so that each trip takes one jump, not two.
+/// Moves the copies of a loop's last back edge to just before its first block, so that each trip takes one jump, not two.
 fn rotate_back_edges(order: &mut [usize], successors: &[Vec<usize>]) {
+    let mut last_jump_to = vec![0; successors.len()];
+    order.iter().for_each(|&block| successors[block].iter().for_each(|&next| last_jump_to[next] = block));
     for position in 2..order.len() {
         let (latch, edge) = (order[position - 1], order[position]);
         let (&[header], true) =
@@ -87,7 +89,10 @@ fn rotate_back_edges(order: &mut [usize], successors: &[Vec<usize>]) {
             continue;
         };
         let leaves_next = order.get(position + 1).is_some_and(|exit| successors[latch].contains(exit));
-        if let Some(start) = order[1..position].iter().position(|&block| block == header).filter(|_| leaves_next) {
+        if !leaves_next || last_jump_to[header] != edge {
+            continue;
+        }
+        if let Some(start) = order[1..position].iter().rposition(|&block| block == header) {
             order[start + 1..=position].rotate_right(1);
         }
     }

@@ -96,7 +96,7 @@ impl Tiler<'_> {
         if self.target.registers.zero.is_some() {
             forms.extend([Op::Add, Op::Or].map(|op| self.raw(op, zero, node)));
         }
-        forms.extend([Op::Add, Op::Or].into_iter().flat_map(|op| self.in_two_parts(op, node)));
+        forms.extend([Op::Or, Op::Add].into_iter().flat_map(|op| self.in_two_parts(op, node)));
         // Building a number from the top down is long, and only for machines that cannot load an upper part.
         if let Some(bits) = self.graph.as_const(node).filter(|&bits| bits != 0 && bits % 2 == 0) {
             let shifted = self.graph.binary_const(Op::AShr, node, bits.trailing_zeros().into());
