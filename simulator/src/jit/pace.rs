@@ -34,13 +34,8 @@ pub struct Pace {
 }
 
 impl Pace {
-    pub const USUAL: Pace = Pace {
-        hot: 400,
-        background_after: 400_000,
-        wait_after: 2_000_000,
-        runs_per_wait: 2000,
-        runs_per_draft: 250_000,
-    };
+    pub const USUAL: Pace =
+        Pace { hot: 400, background_after: 200_000, wait_after: 400_000, runs_per_wait: 2000, runs_per_draft: 250_000 };
     pub const NEVER: Pace = Pace { hot: u64::MAX, ..Pace::USUAL };
 
     /// The fewest runs for which a block joins the region of a hot one.
