@@ -69,7 +69,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 }
 
 /// The result of a task, and its shortest time in seconds.
-fn best_time<T>(runs: u32, task: impl Fn() -> Result<T>) -> Result<(T, f64)> {
+pub fn best_time<T>(runs: u32, task: impl Fn() -> Result<T>) -> Result<(T, f64)> {
     let timed = |_| {
         let start = Instant::now();
         Ok((task()?, start.elapsed().as_secs_f64()))

@@ -5,6 +5,7 @@ mod bench;
 mod conformance;
 mod encodings;
 mod tools;
+mod turnaround;
 
 use anyhow::Result;
 use clap::Parser;
@@ -15,6 +16,8 @@ enum Task {
     Conformance,
     /// Measures both engines' speed relative to QEMU's
     Bench(bench::Arguments),
+    /// Times a small sweep beside one compile by the host's GCC
+    Turnaround,
     /// Checks the assembler's RV32IM bytes against GNU as's, with random operands
     Encodings {
         #[arg(long, default_value_t = 1)]
@@ -26,6 +29,7 @@ fn main() -> Result<()> {
     match Task::parse() {
         Task::Conformance => conformance::run(),
         Task::Bench(arguments) => bench::run(&arguments),
+        Task::Turnaround => turnaround::run(),
         Task::Encodings { seed } => encodings::run(seed),
     }
 }
