@@ -44,8 +44,11 @@ impl<'t, 'a> Parser<'t, 'a> {
         // No program can write these names.
         let (from, to) = (Name { text: "range.start", span: start.span }, Name { text: "range.end", span: end.span });
         let read = |name: Name<'a>| Expr { kind: ExprKind::Name(name.text), span: name.span, height: 1 };
+        // `if (true) start else end` gives the counter a type that holds both, so that it cannot wrap short of the end.
+        let arms = vec![(Expr { kind: ExprKind::Bool(true), ..read(from) }, read(from))];
+        let initial = self.node(from.span, ExprKind::If { arms, otherwise: Some(read(to).into()) })?;
         let mut first = Vec::new();
-        for (name, value) in [(from, start), (to, end), (counter, read(from))] {
+        for (name, value) in [(from, start), (to, end), (counter, initial)] {
             let variable = Variable { constant: false, ty: None, value: Some(value) };
             first.push(self.node(name.span, ExprKind::Declare(name, variable.into()))?);
         }

@@ -201,7 +201,9 @@ fn a_range_is_evaluated_once_and_leaves_out_its_end() {
             for i in 0..n { n += i; if i == 1 { continue; } print(i); }
             for (i in i - 1..i + 1) print(i);
             for (var k in 5..5) print(k);
+            var byte: u8 = 255;
+            for k in byte..257 { print(k); }
         }",
-        "0 2 1 2",
+        "0 2 1 2 255 256",
     );
 }
