@@ -3,13 +3,13 @@
 use isakit_source::Diagnostic;
 
 use super::instance::{Instance, Trail, Written};
-use super::table::{Entry, Table};
+use super::table::Table;
 use super::text::Text;
 use super::{Loader, Result, claim, clash, lower};
 use crate::{Body, Form, Formula, Machine, Syntax};
 
 /// How many combinations of cases a whole description may have, counting those that `where` rules out.
-const MAX_FORMS: usize = 50_000;
+pub(super) const MAX_FORMS: usize = 50_000;
 /// How many real instructions a pseudo-instruction may stand for, and how deeply they may nest.
 const MAX_EXPANSION: u32 = 64;
 
@@ -66,30 +66,6 @@ impl<'d> Loader<'d> {
         if self.errors.is_empty() {
             self.errors = clash::clashes(machine, &encodings);
         }
-    }
-
-    /// The first words of what `when` has deleted, and of every pseudo-instruction, which may go with what it needs.
-    fn deleted_mnemonics(&self, machine: &Machine, kept: &[(&Entry, &Table)]) -> Vec<String> {
-        let all = self.root.get("instructions").and_then(|all| all.table().ok()).map_or(&[][..], |all| &all.entries);
-        let is_kept = |entry: &Entry| kept.iter().any(|(other, _)| other.key == entry.key);
-        if all.len() == kept.len() {
-            return Vec::new();
-        }
-        let mut mnemonics = Vec::new();
-        for entry in all {
-            let Ok(row) = entry.value.table() else { continue };
-            let syntax = row.get("syntax").and_then(|syntax| syntax.text().ok());
-            let Some(syntax) = syntax.filter(|_| !is_kept(entry) || row.get("expands").is_some()) else { continue };
-            let mut trail = Some(Trail::default());
-            while let Some(current) = trail.filter(|_| mnemonics.len() < MAX_FORMS) {
-                let mut instance = Instance::new(&self.rules);
-                (instance.trail, instance.declaring) = (current, true);
-                mnemonics
-                    .push(instance.syntax(machine, syntax).map_or_else(|_| String::new(), |it| it.mnemonic().into()));
-                trail = instance.trail.advanced();
-            }
-        }
-        mnemonics
     }
 
     fn check_instruction(&mut self, row: &'d Table) {
@@ -158,7 +134,7 @@ impl<'r> Instance<'r> {
         Ok(Some(form))
     }
 
-    fn syntax(&mut self, machine: &Machine, text: &'r Text) -> Result<Syntax> {
+    pub(super) fn syntax(&mut self, machine: &Machine, text: &'r Text) -> Result<Syntax> {
         let mut written = Vec::new();
         self.write(machine, text, None, &mut written)?;
         let mut syntax = Syntax::default();

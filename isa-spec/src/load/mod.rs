@@ -10,6 +10,7 @@ mod abi;
 mod ast;
 mod claim;
 mod clash;
+mod deleted;
 mod document;
 mod encoding;
 mod evaluate;
@@ -50,7 +51,7 @@ pub fn load(sources: &mut Sources, name_or_path: &str, settings: &[String]) -> R
 /// Loads a description that is already among the sources.
 pub fn load_file(sources: &mut Sources, file: FileId, settings: &[String]) -> Result<Machine, Diagnostics> {
     let root = document::read(sources, file, settings)?;
-    let mut loader = Loader { root: &root, rules: Rules::default(), errors: Vec::new() };
+    let mut loader = Loader::new(&root);
     match loader.machine() {
         Some(machine) if loader.errors.is_empty() => Ok(machine),
         _ => Err(loader.errors),
@@ -61,9 +62,22 @@ struct Loader<'d> {
     root: &'d Table,
     rules: Rules<'d>,
     errors: Diagnostics,
+    /// Whether `when` has removed a case of an operand, and whether to read such cases all the same.
+    has_deleted_cases: bool,
+    keeps_deleted_cases: bool,
 }
 
 impl<'d> Loader<'d> {
+    fn new(root: &'d Table) -> Self {
+        Loader {
+            root,
+            rules: Rules::default(),
+            errors: Vec::new(),
+            has_deleted_cases: false,
+            keeps_deleted_cases: false,
+        }
+    }
+
     /// Each stage reports all that it can, but does not run on the ruins of one that it depends on.
     fn machine(&mut self) -> Option<Machine> {
         self.allow_keys(self.root, KEYS);
@@ -151,7 +165,9 @@ impl<'d> Loader<'d> {
         let entries = self.section(parent, key);
         let rows = entries.iter().filter_map(|entry| {
             let table = self.report(entry.value.table())?;
-            self.flag(table, "when").unwrap_or(true).then_some((entry, table))
+            let (is_case, is_kept) = (key == "cases", self.flag(table, "when").unwrap_or(true));
+            self.has_deleted_cases |= is_case && !is_kept;
+            (is_kept || is_case && self.keeps_deleted_cases).then_some((entry, table))
         });
         rows.collect()
     }

@@ -49,6 +49,12 @@ fn any_one_instruction_of_a_built_in_machine_can_be_deleted() {
 }
 
 #[test]
+fn deleting_a_case_deletes_the_expansions_that_need_it() {
+    let machine = load("extends = 'risc32'", &["operands.with_mask.cases.ori.when=false"]);
+    assert!(!has(&machine, "li") && has(&machine, "li_short"));
+}
+
+#[test]
 fn files_extend_files_beside_them() {
     let folder = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join("extends");
     std::fs::create_dir_all(&folder).unwrap();
