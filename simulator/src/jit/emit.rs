@@ -4,11 +4,12 @@
 //! into the target are known and can agree on what stays in host registers.
 
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::{Block, BlockArg, InstBuilder, JumpTableData, MemFlagsData, SigRef, Type, Value, types};
+use cranelift_codegen::ir::{Block, BlockArg, InstBuilder, MemFlagsData, SigRef, Type, Value, types};
 use cranelift_frontend::FunctionBuilder;
 use isakit_ops::{Graph, NodeId};
 
 use super::analysis::{Analysis, Observers};
+use super::branches::{branch, dispatch};
 use super::cell_set::CellSet;
 use super::compiler::{Compiler, begin};
 use super::host::{TablePlace, region_signature};
@@ -16,7 +17,6 @@ use super::operators::{HostValues, Integers, host_type};
 use super::path::{Held, Path};
 use super::region::{Node, Region, Target};
 use super::storage::Mapping;
-use super::switch::Switch;
 use super::trace::{Action, End};
 use crate::cells::Cell;
 use crate::counts::Counts;
@@ -55,7 +55,9 @@ fn build(builder: &mut FunctionBuilder, region: &Region, Setting { observers, sp
         meetings: vec![None; region.nodes.len()],
     };
     let path = Path { mapping: Mapping(mapping), counter, owed: Counts::default(), held: Default::default() };
-    emitter.check_budget(&path, 0);
+    let remains = emitter.has_budget(&path);
+    let spent = emitter.builder.opposite(remains);
+    emitter.hand_over_if(spent, &path, region.nodes[0].pc, &emitter.analysis.live[0][0]);
     emitter.follow(path, 0, Target::Node(0), None);
     for index in 0..region.nodes.len() {
         emitter.node(index);
@@ -120,6 +122,12 @@ impl Emitter<'_, '_> {
             path.owed += instruction.cost;
         }
         self.hold(&mut path, &mut values, &mut pending, &live[live.len() - 1]);
+        // Cranelift computes a value as late as it can, and would keep the operands of all the laps of an unrolled
+        // loop until the last. A store makes it compute now.
+        if matches!(node.jump, Some(Target::Node(next)) if next > index && self.region.nodes[next].pc == node.pc) {
+            let accumulators = node.trace.accumulators();
+            path.write_back(self.builder, |cell| accumulators.contains(cell));
+        }
         self.end(index, node, path, &mut values);
     }
 
@@ -150,7 +158,7 @@ impl Emitter<'_, '_> {
         let target = (jump == Target::Computed).then(|| values.get(self.builder, target));
         if let Some(fall) = node.fall {
             let taken = values.get(self.builder, taken);
-            let [jumps, falls] = self.branch(taken, node.mostly_jumps, [jump, fall].map(is_cold));
+            let [jumps, falls] = branch(self.builder, taken, node.mostly_jumps, [jump, fall].map(is_cold));
             self.builder.switch_to_block(falls);
             self.follow(path.clone(), index, fall, None);
             self.builder.switch_to_block(jumps);
@@ -166,10 +174,7 @@ impl Emitter<'_, '_> {
     fn expect(&mut self, path: &Path, index: usize, target: Value) {
         let expected = &self.region.nodes[index].expected;
         let addresses: Vec<_> = expected.iter().map(|expected| expected.0).collect();
-        let (cases, elsewhere) = match Switch::over(&addresses) {
-            Some(switch) => self.switch(&switch, &addresses, target),
-            None => self.compare(&addresses, target),
-        };
+        let (cases, elsewhere) = dispatch(self.builder, &addresses, target);
         for (case, &(_, expected)) in cases.into_iter().zip(expected) {
             self.builder.switch_to_block(case);
             self.follow(path.clone(), index, expected, None);
@@ -177,46 +182,17 @@ impl Emitter<'_, '_> {
         self.builder.switch_to_block(elsewhere);
     }
 
-    /// A block for each of the addresses that a target may be, and one for any other.
-    fn compare(&mut self, addresses: &[u64], target: Value) -> (Vec<Block>, Block) {
-        let case = |&address: &u64| {
-            let address = self.builder.constant(self.builder.type_of(target), address.into());
-            let matches = self.builder.ins().icmp(IntCC::Equal, target, address);
-            let [case, others] = self.branch(matches, true, [false, false]);
-            self.builder.switch_to_block(others);
-            case
-        };
-        let (cases, elsewhere) = (addresses.iter().map(case).collect(), self.builder.create_block());
-        self.builder.ins().jump(elsewhere, &[]);
-        (cases, elsewhere)
-    }
-
-    /// The same as [`Self::compare`], through a table.
-    fn switch(&mut self, switch: &Switch, addresses: &[u64], target: Value) -> (Vec<Block>, Block) {
-        let target = self.builder.convert(target, types::I64, false);
-        let distance = self.builder.ins().iadd_imm_s(target, switch.lowest.wrapping_neg() as i64);
-        // Rotating puts an address between two slots beyond them all.
-        let slot = self.builder.ins().rotr_imm_u(distance, i64::from(switch.shift));
-        let beyond = self.builder.ins().icmp_imm_u(IntCC::UnsignedGreaterThanOrEqual, slot, switch.slots as i64);
-        let [elsewhere, within] = self.branch(beyond, false, [true, false]);
-        self.builder.switch_to_block(within);
-        let cases: Vec<_> = addresses.iter().map(|_| self.builder.create_block()).collect();
-        let mut slots = vec![elsewhere; switch.slots];
-        addresses.iter().zip(&cases).for_each(|(&address, &case)| slots[switch.slot(address)] = case);
-        let mut call = |block| self.builder.func.dfg.block_call(block, &[]);
-        let table = JumpTableData::new(call(elsewhere), &slots.into_iter().map(call).collect::<Vec<_>>());
-        let (table, slot) = (self.builder.create_jump_table(table), self.builder.convert(slot, types::I32, false));
-        self.builder.ins().br_table(slot, table);
-        (cases, elsewhere)
-    }
-
     /// Ends the current block with an edge from a node.
     fn follow(&mut self, mut path: Path, from: usize, target: Target, computed: Option<Value>) {
         match target {
             Target::Node(to) if let Some(meeting) = self.meetings[to].clone() => {
-                self.check_budget(&path, to);
+                // Checking last makes the check the loop's closing branch.
                 let arguments = self.agree(&mut path, to, &meeting);
-                self.builder.ins().jump(meeting.block, &arguments);
+                let (remains, spent) = (self.has_budget(&path), self.builder.create_block());
+                self.builder.ins().brif(remains, meeting.block, &arguments, spent, &[]);
+                self.builder.set_cold_block(spent);
+                self.builder.switch_to_block(spent);
+                self.hand_over(path, self.region.nodes[to].pc, &self.analysis.live[to][0]);
             }
             Target::Node(to) => {
                 let waiting = self.builder.create_block();
@@ -281,13 +257,12 @@ impl Emitter<'_, '_> {
         [counter].into_iter().chain(cells).map(BlockArg::Value).collect()
     }
 
-    fn check_budget(&mut self, path: &Path, before: usize) {
-        let spent = self.builder.ins().icmp_imm_s(IntCC::SignedLessThan, path.counter, 0);
-        self.hand_over_if(spent, path, self.region.nodes[before].pc, &self.analysis.live[before][0]);
+    fn has_budget(&mut self, path: &Path) -> Value {
+        self.builder.ins().icmp_imm_s(IntCC::SignedGreaterThanOrEqual, path.counter, 0)
     }
 
     fn hand_over_if(&mut self, condition: Value, path: &Path, pc: u64, live: &CellSet) {
-        let [leaves, stays] = self.branch(condition, false, [true, false]);
+        let [leaves, stays] = branch(self.builder, condition, false, [true, false]);
         self.builder.switch_to_block(leaves);
         self.hand_over(path.clone(), pc, live);
         self.builder.switch_to_block(stays);
@@ -305,7 +280,7 @@ impl Emitter<'_, '_> {
         let pc = self.builder.convert(pc, types::I64, false);
         let index = self.builder.ins().iadd_imm_s(pc, self.table.start.wrapping_neg() as i64);
         let beyond = self.builder.ins().icmp_imm_u(IntCC::UnsignedGreaterThanOrEqual, index, self.table.entries as i64);
-        let [outside, inside] = self.branch(beyond, false, [true, false]);
+        let [outside, inside] = branch(self.builder, beyond, false, [true, false]);
         self.builder.switch_to_block(outside);
         let last = self.region.nodes[from].trace.instructions.last().expect("an empty node only hands over");
         let departure = self.builder.constant(types::I64, last.pc.into());
@@ -317,25 +292,6 @@ impl Emitter<'_, '_> {
         let entry = self.builder.ins().iadd_imm_u(offset, origin as i64);
         let code = self.builder.ins().load(types::I64, MemFlagsData::trusted(), entry, 0);
         self.builder.ins().return_call_indirect(self.signature, code, &[path.mapping.0, path.counter, pc]);
-    }
-
-    /// The blocks for a condition that holds and for one that does not.
-    fn branch(&mut self, condition: Value, is_likely: bool, cold: [bool; 2]) -> [Block; 2] {
-        let blocks = cold.map(|is_cold| {
-            let block = self.builder.create_block();
-            if is_cold {
-                self.builder.set_cold_block(block);
-            }
-            block
-        });
-        // Cranelift lays out the second block first, so that is where the likely path goes.
-        if is_likely {
-            let opposite = self.builder.opposite(condition);
-            self.builder.ins().brif(opposite, blocks[1], &[], blocks[0], &[]);
-        } else {
-            self.builder.ins().brif(condition, blocks[0], &[], blocks[1], &[]);
-        }
-        blocks
     }
 }
 

@@ -7,6 +7,7 @@
 
 mod analysis;
 mod background;
+mod branches;
 mod cell_set;
 mod checks;
 mod compiler;
@@ -18,7 +19,6 @@ mod pace;
 mod path;
 mod region;
 mod storage;
-mod switch;
 mod trace;
 mod translator;
 

@@ -3,8 +3,8 @@
 use isakit_ops::Build;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::branches::Switch;
 use super::host::Table;
-use super::switch::Switch;
 use super::trace::{End, Trace};
 use crate::guest::Guest;
 use crate::interpreter::{Block, Blocks};

@@ -12,7 +12,7 @@ use crate::Direction;
 use crate::cells::Cell;
 use crate::counts::Counts;
 use crate::guest::Guest;
-use crate::lift::{self, Access, Effect, Input, Lifted, Step, Values};
+use crate::lift::{self, Access, Effect, Input, Lifted, Step, Values, split_offset};
 use crate::space::covers;
 
 pub struct Trace {
@@ -72,6 +72,17 @@ impl Trace {
         }
         checks::insert(guest, &mut joiner.graph, &mut instructions);
         Trace { graph: joiner.graph, instructions, next, end }
+    }
+
+    /// The registers that it reads and then changes by more than a constant.
+    pub fn accumulators(&self) -> CellSet {
+        let accumulator = |action: &Action| {
+            let Action::Read(input, cell) = *action else { return None };
+            let (_, last) =
+                self.instructions.iter().flat_map(|joined| &joined.writes).rfind(|write| write.0 == cell)?;
+            split_offset(&self.graph, *last).0.is_some_and(|base| base != input).then_some(cell)
+        };
+        self.instructions.iter().flat_map(|joined| &joined.actions).filter_map(accumulator).collect()
     }
 }
 
