@@ -23,7 +23,7 @@ pub fn listing(target: &Target, module: &Module, function: &Function, colours: O
             let outputs: Vec<String> = operation.outputs.iter().map(|output| name(output.1)).collect();
             let mut inputs: Vec<String> = operation.inputs.iter().map(|input| name(input.1)).collect();
             let action = match &operation.action {
-                Action::Instruction { template, numbers } => {
+                Action::Instruction { template, numbers, .. } => {
                     inputs.extend(numbers.iter().map(|number| expression(module, &number.1)));
                     target.machine.forms[target.templates[*template].form].name.clone()
                 }

@@ -93,6 +93,8 @@ pub enum Action {
     Instruction {
         template: TemplateId,
         numbers: Vec<(usize, Expr)>,
+        /// Two operands whose values may be swapped.
+        commutes: Option<(usize, usize)>,
     },
     Call {
         callee: SymbolId,
@@ -150,8 +152,9 @@ impl Operation {
     }
 
     /// The input that could be tied instead.
-    pub fn swappable(&self, target: &Target) -> Option<(Site, Loc)> {
-        let ((a, b), (tied, _)) = (target.templates[self.template()?].commutes?, self.tied()?);
+    pub fn swappable(&self) -> Option<(Site, Loc)> {
+        let Action::Instruction { commutes: Some((a, b)), .. } = self.action else { return None };
+        let (tied, _) = self.tied()?;
         let other = [(a, b), (b, a)].into_iter().find(|pair| Site::Operand(pair.0) == tied)?.1;
         self.inputs.iter().copied().find(|input| input.0 == Site::Operand(other))
     }
@@ -196,7 +199,7 @@ impl Unit {
             let start = 4 * index as u32;
             let summary = operation.template().map(|template| &target.templates[template].summary);
             let writes_early = summary.is_some_and(|summary| summary.writes_early);
-            let tied = operation.tied().filter(|_| operation.swappable(target).is_none());
+            let tied = operation.tied().filter(|_| operation.swappable().is_none());
             for &(site, loc) in &operation.inputs {
                 line.clobbers |= bit(site);
                 let Some(vreg) = loc.vreg() else { continue };

@@ -13,7 +13,7 @@ use crate::emit::{Expander, Failure, Frame, Instruction, Snippets, lay_out};
 use crate::listing::listing;
 use crate::lower::{Callee, Needs, Routine, lower, split_edges};
 use crate::output::Output;
-use crate::select::select;
+use crate::select::{Mode, select};
 use crate::target::{Convention, Reg, RegSet, Target, members};
 use crate::{Compiled, Library, Listing, Options, Unit};
 
@@ -165,7 +165,7 @@ impl Program<'_> {
         let mut frame = Frame::new(target, function);
         let (selected, allocation, code) = loop {
             let (body, needs) = lower(self, source, &schedule, &convention, &frame);
-            let selected = select(target, body, self.options.hoist)?;
+            let selected = select(target, body, if self.options.hoist { Mode::Hoisting } else { Mode::Plain })?;
             let allocation = allocate(target, &selected, first(self.registers))?;
             if let Some(code) = self.expand(source, &allocation, needs, convention.preserved, &mut frame)? {
                 break (selected, allocation, code);

@@ -112,7 +112,7 @@ impl Checker<'_> {
         now.inputs.iter().try_for_each(|&(site, loc)| expect(state, site, reg(loc)))?;
         // Copy the inputs to their sites, as the emitter will, and see that the rest have survived.
         let result = now.outputs.first().map(|output| reg(output.1));
-        let swapped = now.swappable(self.target).is_some_and(|other| Some(reg(other.1)) == result);
+        let swapped = now.swappable().is_some_and(|other| Some(reg(other.1)) == result);
         let destination = |site: Site, loc: Loc| match site {
             Site::Fixed(fixed) => fixed,
             _ if !swapped && now.tied().is_some_and(|tied| tied.0 == site) => result.unwrap_or(reg(loc)),
@@ -145,5 +145,56 @@ impl Checker<'_> {
             state.insert(Place::Register(reg(loc)), value.into_iter().collect());
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::allocate::allocate;
+    use crate::mir::Block;
+
+    const THREE_REGISTERS: RegSet = 0b111;
+
+    /// Makes five values, calls a function that overwrites one register, and then uses each.
+    fn crowded(target: &Target) -> Function {
+        let stack_pointer = Loc::Physical(target.registers.stack_pointer[0]);
+        let values = || (0..5).map(|number| Loc::Virtual(VReg(number)));
+        let call = Action::Call { callee: cranelift_entity::EntityRef::new(0), clobbers: 1 };
+        let operations = values()
+            .map(|value| Operation::copy(value, stack_pointer))
+            .chain([Operation::new(call, &[], &[])])
+            .chain(values().map(|value| Operation::copy(stack_pointer, value)));
+        let units = operations.zip(0..).map(|(operation, origin)| Unit {
+            operations: smallvec::smallvec![operation],
+            pinned: true,
+            origin: Some(origin),
+            span: None,
+        });
+        Function { blocks: vec![Block { units: units.collect(), ..Block::default() }], vregs: 5, ..Function::default() }
+    }
+
+    #[test]
+    fn damage_to_a_sound_allocation_is_found() {
+        let machine = isakit_spec::load(&mut isakit_source::Sources::default(), "risc32", &[]).unwrap();
+        let target = Target::derive(machine.into()).unwrap();
+        let function = crowded(&target);
+        let verdict = |damage: &dyn Fn(&mut Allocation)| {
+            let mut allocation = allocate(&target, &function, THREE_REGISTERS).unwrap();
+            damage(&mut allocation);
+            check(&target, &function, &allocation, THREE_REGISTERS)
+        };
+        assert_eq!(verdict(&|_| {}), Ok(()));
+        let shares_a_register = |allocation: &mut Allocation| allocation.colours[1] = allocation.colours[0];
+        let crosses_the_clobber =
+            |allocation: &mut Allocation| allocation.colours.iter_mut().for_each(|reg| reg.0 = (reg.0 + 1) % 3);
+        let loses_a_spill = |allocation: &mut Allocation| {
+            let units = &mut allocation.function.blocks[0].units;
+            units.remove(units.iter().position(|unit| matches!(unit.operations[0].action, Action::Spill(_))).unwrap());
+        };
+        assert!(verdict(&shares_a_register).unwrap_err().contains("is not in"));
+        assert!(verdict(&crosses_the_clobber).unwrap_err().contains("is not in"));
+        assert!(verdict(&loses_a_spill).unwrap_err().contains("is not in"));
+        assert!(verdict(&|allocation| allocation.colours[0] = Reg(3)).unwrap_err().contains("not allowed"));
     }
 }

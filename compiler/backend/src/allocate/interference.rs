@@ -56,7 +56,7 @@ impl Interference {
                         }
                     }
                     let result = operation.outputs.first().and_then(|output| output.1.vreg());
-                    let sources = operation.tied().into_iter().chain(operation.swappable(target));
+                    let sources = operation.tied().into_iter().chain(operation.swappable());
                     graph.copies.extend(sources.filter_map(|source| Some((weight, result?, source.1.vreg()?))));
                 }
                 let unseen: SmallVec<[VReg; 4]> =

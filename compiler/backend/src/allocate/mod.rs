@@ -10,7 +10,6 @@ mod liveness;
 mod sets;
 mod slots;
 mod spill;
-mod tidy;
 
 use isakit_source::Diagnostic;
 

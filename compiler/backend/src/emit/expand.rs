@@ -146,7 +146,7 @@ impl Writer<'_, '_> {
         let physical = |&(site, loc): &(Site, Loc)| (site, allocation.register(loc));
         let mut sites: SmallVec<[(Site, Reg); 4]> = operation.inputs.iter().map(physical).collect();
         let outputs: SmallVec<[(Site, Reg); 2]> = operation.outputs.iter().map(physical).collect();
-        if let (Some((tied, first)), Some((other, second))) = (operation.tied(), operation.swappable(target))
+        if let (Some((tied, first)), Some((other, second))) = (operation.tied(), operation.swappable())
             && allocation.register(second) == outputs[0].1
         {
             let swapped = [(tied, second), (other, first)];
@@ -165,7 +165,7 @@ impl Writer<'_, '_> {
         self.copy_all(copies)?;
         match &operation.action {
             Action::Transfer => {}
-            Action::Instruction { template, numbers } => {
+            Action::Instruction { template, numbers, .. } => {
                 sites.extend(outputs.iter().copied());
                 self.instruction(*template, &sites, numbers);
             }

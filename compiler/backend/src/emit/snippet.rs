@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use crate::lower::{Builder, Kind};
 use crate::mir::{Action, Exit, Loc, Operation, Unit, VReg};
-use crate::select::select;
+use crate::select::{Mode, select};
 use crate::target::{Reg, RegSet, Site, Target, members};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -70,7 +70,7 @@ fn build(target: &Target, snippet: Snippet) -> Result<Vec<Unit>, Diagnostic> {
         code.push(Kind::Set(regs), &words, 0);
     }
     code.end(Exit::Stop);
-    let mut blocks = select(target, code.finish(), false)?.blocks;
+    let mut blocks = select(target, code.finish(), Mode::FrameCode)?.blocks;
     if blocks.len() > 1 {
         return Err(target.lacks("way to add to its stack pointer without jumping"));
     }
@@ -85,11 +85,13 @@ fn write_results_directly(target: &Target, units: &mut Vec<Unit>) {
     let copies = last.operations.iter().filter(|operation| matches!(operation.action, Action::Transfer));
     let destinations: FxHashMap<Loc, Loc> = copies.map(|copy| (copy.inputs[0].1, copy.outputs[0].1)).collect();
     let can_write = |operation: &Operation| match (operation.outputs.first(), operation.template()) {
-        (Some(&(site, loc)), Some(template)) => match (site, destinations.get(&loc)) {
-            (Site::Fixed(fixed), Some(&Loc::Physical(reg))) => target.route(fixed, reg).is_some(),
-            (_, Some(&Loc::Physical(reg))) => target.reaches(template, site, reg),
-            _ => false,
-        },
+        (Some(&(site, loc)), Some(template)) if !target.templates[template].summary.writes_early => {
+            match (site, destinations.get(&loc)) {
+                (Site::Fixed(fixed), Some(&Loc::Physical(reg))) => target.route(fixed, reg).is_some(),
+                (_, Some(&Loc::Physical(reg))) => target.reaches(template, site, reg),
+                _ => false,
+            }
+        }
         _ => false,
     };
     let writable = rest.iter().flat_map(|unit| &unit.operations).filter(|operation| can_write(operation)).count();

@@ -5,7 +5,6 @@ use smallvec::smallvec;
 
 use super::body::{Kind, Words};
 use super::builder::Builder;
-use crate::target::Goal;
 
 /// With no multiplier, a product with a constant is written out if it has at most this many words to add.
 const MAX_SUMMED_WORDS: usize = 12;
@@ -57,8 +56,7 @@ impl Builder<'_> {
     }
 
     fn can_chain(&self, op: Op, words: usize) -> bool {
-        let has = |first| !self.target.rules(Goal::Chain { op, first }).is_empty();
-        2 * words < self.registers && has(true) && has(false)
+        2 * words < self.registers && self.target.can_chain(op)
     }
 
     /// Whether to shift several words one bit at a time through the carry, rather than each word both ways.

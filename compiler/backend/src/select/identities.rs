@@ -120,7 +120,8 @@ impl Tiler<'_> {
         let low = self.graph.resize(node, bits, false);
         let low = self.graph.resize(low, word, extension == Op::SExt);
         let is_zero = |part| self.graph.as_const(part) == Some(0);
-        (!is_zero(low) && !(is_zero(high) && self.target.registers.zero.is_some())).then(|| self.raw(op, high, low))
+        let pointless = is_zero(low) || is_zero(high) && self.target.registers.zero.is_some();
+        (!pointless).then(|| self.raw(op, high, low))
     }
 
     /// Addresses equal to this one that may suit an addressing mode better.

@@ -1,36 +1,46 @@
 //! Instruction selection: tiles a legalised body, and lays the chosen instructions out in the order of its statements.
 
 mod identities;
+mod invariants;
+mod matcher;
+mod plan;
 mod tiler;
 mod usage;
 
-use isakit_ops::{Node, NodeId, Op};
+use isakit_ops::NodeId;
 use isakit_source::{Diagnostic, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use crate::flow::Flow;
-use crate::graph::Atom;
 use crate::lower::{Body, Kind, Statement};
 use crate::mir::{Action, Block, Exit, Function, Loc, Operation, Unit, VReg};
-use crate::target::{Goal, Reg, Site, Target};
+use crate::target::{Reg, Site, Target};
 use tiler::{Tile, Tiler};
-use usage::{Position, is_invariant};
+use usage::is_invariant;
 
 /// With fewer registers than this, a loop seldom has one to spare, so a constant there is priced as if made every time.
 const ROOM_FOR_CONSTANTS: usize = 6;
 
-/// With `hoist`, constants are shared and made before loops.
-pub fn select(target: &Target, body: Body, hoist: bool) -> Result<Function, Diagnostic> {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Mode {
+    Plain,
+    /// Constants are shared, and made before loops.
+    Hoisting,
+    /// For code that is added after allocation.
+    FrameCode,
+}
+
+pub fn select(target: &Target, body: Body, mode: Mode) -> Result<Function, Diagnostic> {
     // Reading a register that is kept in memory is no quicker than making a constant again.
-    let hoist = hoist && target.registers.cell(Reg(0)).is_none();
+    let hoist = mode == Mode::Hoisting && target.registers.cell(Reg(0)).is_none();
     let flow = Flow::new(body.blocks.iter().map(|block| block.exit.successors()));
     let positions = usage::positions(&body);
     let usage = usage::analyse(&body, &positions);
     let hoists = flow.depth.iter().map(|&depth| hoist && depth > 0 && body.registers >= ROOM_FOR_CONSTANTS).collect();
     let mut selector = Selector {
         target,
-        tiler: Tiler::new(target, body.graph, usage, hoists),
+        tiler: Tiler::new(target, body.graph, usage, hoists, mode == Mode::FrameCode),
         flow,
         hoist,
         granted: body.registers + target.frame_registers,
@@ -67,12 +77,6 @@ pub fn select(target: &Target, body: Body, hoist: bool) -> Result<Function, Diag
     Ok(selector.function)
 }
 
-/// The instructions for one statement.
-struct Plan<'a> {
-    tiles: Vec<Tile<'a>>,
-    negated: bool,
-}
-
 struct Selector<'a> {
     target: &'a Target,
     tiler: Tiler<'a>,
@@ -89,73 +93,7 @@ struct Selector<'a> {
     units: u32,
 }
 
-impl<'a> Selector<'a> {
-    fn plan(&mut self, statement: &Statement, at: Position) -> Result<Plan<'a>, Diagnostic> {
-        let (args, at, target) = (&statement.args[..], Some(at), self.target);
-        let mut negated = false;
-        let tiles = match statement.kind {
-            Kind::Store(memory, bits) => {
-                let tile = self.tiler.access(Goal::Store(memory, bits), args, at);
-                let name = &target.machine.memories[memory].name;
-                vec![tile.ok_or_else(|| target.lacks(&format!("way to store {bits} bits in `{name}`")))?]
-            }
-            Kind::Service(port) => Vec::from_iter(self.tiler.best(Goal::Service(port), args, at)),
-            Kind::Branch => {
-                let found = self.tiler.branch(args[0], at).ok_or_else(|| self.failure(args[0]))?;
-                negated = found.1;
-                vec![found.0]
-            }
-            Kind::Chain(op) => {
-                let (x, y) = args.split_at(args.len() / 2);
-                let links = (0..x.len())
-                    .map(|word| self.tiler.best(Goal::Chain { op, first: word == 0 }, &[x[word], y[word]], at));
-                links.collect::<Option<_>>().unwrap_or_default()
-            }
-            _ => return self.want(args.to_vec()).map(|()| Plan { tiles: Vec::new(), negated }),
-        };
-        if tiles.is_empty() {
-            self.want(args.to_vec())?;
-            return Err(target.lacks(&format!("instruction that takes these operands for {:?}", statement.kind)));
-        }
-        self.want(tiles.iter().flat_map(|tile| &tile.inputs).map(|input| input.1).collect())?;
-        Ok(Plan { tiles, negated })
-    }
-
-    fn want(&mut self, mut nodes: Vec<NodeId>) -> Result<(), Diagnostic> {
-        while let Some(node) = nodes.pop() {
-            if self.tiler.location(node).is_none() && self.wanted.insert(node) {
-                nodes.extend(self.tile(node)?.inputs.iter().map(|input| input.1));
-            }
-        }
-        Ok(())
-    }
-
-    fn tile(&mut self, node: NodeId) -> Result<Tile<'a>, Diagnostic> {
-        self.tiler.tile(node).cloned().ok_or_else(|| self.failure(node))
-    }
-
-    /// Names the innermost operation under `node` that has no instructions.
-    fn failure(&mut self, node: NodeId) -> Diagnostic {
-        let word = self.target.machine.word;
-        for child in self.tiler.graph.children(node) {
-            let is_word = isakit_ops::Graph::width(&self.tiler.graph, child) == word;
-            if is_word && self.tiler.location(child).is_none() && self.tiler.tile(child).is_none() {
-                return self.failure(child);
-            }
-        }
-        self.target.lacks(&match self.tiler.graph.node(node) {
-            Node::Const(bits) => format!("way to make the number {bits:#x}"),
-            _ if self.tiler.graph.is_static(node) => "way to make an address".to_owned(),
-            Node::Leaf(Atom::Load { memory, bits, .. }) => {
-                format!("way to load {bits} bits from `{}`", self.target.machine.memories[memory].name)
-            }
-            Node::Op(op, _) if op.is_comparison() => format!("way to jump on the comparison `{}`", op.name()),
-            Node::Op(Op::ZExt, _) => "way to turn a comparison into a number".to_owned(),
-            Node::Op(op, _) => format!("way to compute `{}`", op.name()),
-            Node::Leaf(_) => "way to form an address".to_owned(),
-        })
-    }
-
+impl Selector<'_> {
     fn statement(&mut self, statement: &Statement, tiles: &[Tile]) -> Result<(), Diagnostic> {
         self.span = statement.span;
         for node in statement.nodes.clone().map(NodeId) {
@@ -205,8 +143,11 @@ impl<'a> Selector<'a> {
                     let result = statement.results.get(index).copied().unwrap_or_else(|| self.function.new_vreg());
                     let operation = self.instruction(tile, result);
                     self.supply(operation, &tile.inputs, &mut operations)?;
-                    let jump =
-                        tile.rule.then_jump.map(|template| Action::Instruction { template, numbers: Vec::new() });
+                    let jump = tile.rule.then_jump.map(|template| Action::Instruction {
+                        template,
+                        numbers: Vec::new(),
+                        commutes: None,
+                    });
                     operations.extend(jump.map(|action| bare(action, SmallVec::new())));
                 }
             }
@@ -222,7 +163,7 @@ impl<'a> Selector<'a> {
             tile.numbers.iter().map(|&(field, node)| (field.operand, self.tiler.number(tile, field, node))).collect();
         let outputs = tile.rule.output.map(|site| (site, Loc::Virtual(result))).into_iter().collect();
         Operation {
-            action: Action::Instruction { template: tile.rule.template, numbers },
+            action: Action::Instruction { template: tile.rule.template, numbers, commutes: tile.rule.commutes },
             inputs: SmallVec::new(),
             outputs,
         }
@@ -257,14 +198,17 @@ impl<'a> Selector<'a> {
                 true => Loc::Virtual(self.own_copy(node)?),
                 false => self.value(node)?,
             };
-            let mut loc = self.usable(loc, &operation, site);
-            // Nothing else uses a register that was not granted, so it is filled beforehand and the value needs no other.
-            if let (Site::Fixed(reg), true) = (site, self.is_extra(site)) {
-                let unit = self.unit(smallvec::smallvec![Operation::new(Action::Transfer, &[(site, loc)], &[])], true);
-                self.current().units.push(unit);
-                loc = Loc::Physical(reg);
-            }
+            let loc = self.usable(loc, &operation, site);
             operation.inputs.push((site, loc));
+        }
+        // Nothing else uses a register that was not granted, so it is filled beforehand and the value needs no other.
+        for (site, loc) in &mut operation.inputs {
+            if let (Site::Fixed(reg), true) = (*site, self.is_extra(*site)) {
+                let fill =
+                    Operation::new(Action::Transfer, &[(*site, std::mem::replace(loc, Loc::Physical(reg)))], &[]);
+                let unit = self.unit(smallvec::smallvec![fill], true);
+                self.current().units.push(unit);
+            }
         }
         if !in_place.is_empty() {
             into.push(Operation::new(Action::Transfer, &std::mem::take(&mut operation.inputs), &[]));
@@ -321,59 +265,6 @@ impl<'a> Selector<'a> {
         };
         self.computed.entry(node).or_default().push((home, vreg));
         Ok(Loc::Virtual(vreg))
-    }
-
-    /// A virtual register for a value that is about to be overwritten or passed on, so that a constant is not shared.
-    fn own_copy(&mut self, node: NodeId) -> Result<VReg, Diagnostic> {
-        if self.tiler.location(node).is_none() && is_invariant(&self.tiler.graph, node) {
-            return self.make(node, self.function.blocks.len() - 1);
-        }
-        let loc = self.value(node)?;
-        Ok(loc.vreg().unwrap_or_else(|| self.copy(loc)))
-    }
-
-    /// Makes an invariant value at the end of `block`.
-    fn make(&mut self, node: NodeId, block: usize) -> Result<VReg, Diagnostic> {
-        let units = self.recipe(node)?;
-        let vreg = units.iter().flat_map(Unit::defs).last().expect("a recipe makes a value");
-        if self.needs_one_register(&units) {
-            self.function.recipes.insert(vreg, units.clone());
-        }
-        let block = &mut self.function.blocks[block];
-        let end = block.units.len() - usize::from(matches!(block.exit, Exit::Branch(_)));
-        block.units.splice(end..end, units);
-        Ok(vreg)
-    }
-
-    /// Units that make an invariant value from nothing.
-    fn recipe(&mut self, node: NodeId) -> Result<Vec<Unit>, Diagnostic> {
-        let (tile, vreg) = (self.tile(node)?, self.function.new_vreg());
-        let mut operation = self.instruction(&tile, vreg);
-        let mut units = Vec::new();
-        for &(site, input) in &tile.inputs {
-            let loc = match self.tiler.location(input) {
-                Some(Loc::Physical(reg)) if !self.target.reaches(tile.rule.template, site, reg) => {
-                    let copy = Loc::Virtual(self.function.new_vreg());
-                    units.push(self.unit(smallvec::smallvec![Operation::copy(copy, Loc::Physical(reg))], false));
-                    copy
-                }
-                Some(loc) => loc,
-                None => {
-                    units.extend(self.recipe(input)?);
-                    Loc::Virtual(units.iter().flat_map(Unit::defs).last().expect("a recipe makes a value"))
-                }
-            };
-            operation.inputs.push((site, loc));
-        }
-        units.push(self.unit(smallvec::smallvec![operation], false));
-        Ok(units)
-    }
-
-    fn needs_one_register(&self, units: &[Unit]) -> bool {
-        units.iter().all(|unit| {
-            let line = unit.timeline(self.target);
-            line.clobbers == 0 && line.demand(|_| true) == 1
-        })
     }
 
     fn unit(&mut self, operations: SmallVec<[Operation; 1]>, pinned: bool) -> Unit {

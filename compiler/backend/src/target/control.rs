@@ -1,7 +1,7 @@
 //! Jumps, calls and returns, and the conventions that calls follow.
 
 use isakit_ops::{Graph, NodeId, mask, to_signed};
-use isakit_spec::RegisterId;
+use isakit_spec::{OperandKind, RegisterId};
 
 use super::registers::{Reg, RegSet};
 use super::{Site, Target, TemplateId};
@@ -64,9 +64,7 @@ impl Target {
             }
             let Some(growth) = self.stack_growth(id) else { continue };
             if template.target_operand(&self.patterns).is_none() {
-                if !self.has_free_number(id) && summary.stores.is_empty() && self.is_return_address(jump.target) {
-                    returns.push((id, growth));
-                }
+                returns.extend((!self.has_free_number(id) && summary.stores.is_empty()).then_some(id));
             } else if self.saves_return_address(id) {
                 if control.calls.is_empty() && growth >= 0 {
                     control.pushed = growth as u64;
@@ -76,8 +74,30 @@ impl Target {
                 control.jumps.push(id);
             }
         }
-        control.ret = returns.into_iter().find(|&(_, growth)| -growth == control.pushed.into()).map(|found| found.0);
+        control.ret =
+            returns.into_iter().find(|&ret| control.calls.first().is_some_and(|&call| self.returns_from(call, ret)));
+        control.calls.retain(|&call| control.ret.is_none_or(|ret| self.returns_from(call, ret)));
+        self.drop_outreached(&mut control.jumps);
+        self.drop_outreached(&mut control.calls);
         self.control = control;
+    }
+
+    /// Keeps the templates that reach farther than all the cheaper ones.
+    fn drop_outreached(&self, cheapest_first: &mut Vec<TemplateId>) {
+        let mut farthest = 0;
+        cheapest_first.retain(|&id| {
+            let template = &self.templates[id];
+            let operand = template
+                .target_operand(&self.patterns)
+                .map(|index| self.machine.forms[template.form].operands[index].kind);
+            // An absolute address may be in reach when no distance is, or the other way round.
+            let Some(OperandKind::Immediate { bits, relative, .. }) = operand else { return false };
+            let is_farther = bits > farthest;
+            if relative.is_some() {
+                farthest = farthest.max(bits);
+            }
+            is_farther || relative.is_none()
+        });
     }
 
     /// How far the template moves the stack pointer down.
@@ -98,12 +118,35 @@ impl Target {
         }
     }
 
-    fn is_return_address(&self, target: NodeId) -> bool {
-        let address = SAMPLE_ADDRESS & mask(self.patterns.width(target));
-        match &self.registers.link[..] {
-            [] => self.patterns.atoms(target).iter().any(|atom| matches!(atom, Atom::Load { .. })),
-            link => self.evaluate_with(target, link, address) == Some(address),
-        }
+    /// Whether, after `call`, `ret` goes to the instruction that follows it and leaves all but the link as it was.
+    fn returns_from(&self, call: TemplateId, ret: TemplateId) -> bool {
+        let (graph, call, ret) = (&self.patterns, &self.templates[call].summary, &self.templates[ret].summary);
+        let before = |node| match graph.as_atom(node)? {
+            Atom::Input(_) => Some(SAMPLE_STACK),
+            Atom::Next => Some(SAMPLE_ADDRESS),
+            _ => None,
+        };
+        let in_register = |node| match graph.as_atom(node)? {
+            Atom::Input(site) => call.written(site).map_or(Some(SAMPLE_STACK), |value| graph.evaluate(value, &before)),
+            _ => None,
+        };
+        let after = |node| {
+            let Some(Atom::Load { memory, address, .. }) = graph.as_atom(node) else { return in_register(node) };
+            let address = graph.evaluate(address, &in_register)?;
+            let stored = call
+                .stores
+                .iter()
+                .find(|store| store.memory == memory && graph.evaluate(store.address, &before) == Some(address));
+            graph.evaluate(stored?.value, &before)
+        };
+        let gives =
+            |value: NodeId, expected: u128| graph.evaluate(value, &after) == Some(expected & mask(graph.width(value)));
+        let is_link = |site: Site| self.registers.link.iter().any(|&reg| site == Site::Fixed(reg));
+        let changed = call.writes.iter().filter(|write| !is_link(write.0) && !self.is_flag(write.0));
+        let mut restored =
+            changed.map(|write| ret.written(write.0)).chain(ret.writes.iter().map(|write| Some(write.1)));
+        ret.jump.is_some_and(|jump| gives(jump.target, SAMPLE_ADDRESS))
+            && restored.all(|value| value.is_some_and(|value| gives(value, SAMPLE_STACK)))
     }
 
     /// The value of `root` when the register made of `words` holds `value`.

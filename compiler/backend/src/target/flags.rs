@@ -202,9 +202,6 @@ impl Target {
         for (setter, [x, y]) in links {
             let goal = Goal::Chain { op, first: setter.flag_read.is_none() };
             self.add_rule(goal, setter.template, None, &[x, y], setter.output.map(|output| output.0));
-            if op.is_commutative() {
-                self.note_commutes(setter.template, x, y);
-            }
         }
     }
 

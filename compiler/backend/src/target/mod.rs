@@ -91,11 +91,16 @@ impl Target {
     pub fn data_model(&self) -> DataModel {
         let machine = &self.machine;
         let data = &machine.memories[machine.abi.data_memory];
+        // A pointer is padded to a width that machines load and store.
+        let padded = |bits: Width| match bits < machine.word {
+            true => bits.next_power_of_two().next_multiple_of(data.unit).min(machine.word),
+            false => bits.next_multiple_of(machine.word),
+        };
         DataModel {
             unit: data.unit,
             word: machine.word,
-            pointer: data.address,
-            code_pointer: machine.memories[machine.code_memory].address,
+            pointer: padded(data.address),
+            code_pointer: padded(machine.code().address),
             big_endian: data.endian == Endian::Big,
         }
     }

@@ -36,7 +36,11 @@ impl Target {
         match site {
             Site::Fixed(fixed) => fixed == reg,
             Site::Operand(operand) => {
-                self.templates[template].operand_for(&self.machine, &self.registers, operand, reg).is_some()
+                let template = &self.templates[template];
+                let mut operands = template.fixed_operands();
+                operands[operand] = template.operand_for(&self.machine, &self.registers, operand, reg);
+                operands[operand].is_some()
+                    && (self.registers.is_general(reg) || self.machine.accepts(template.form, &operands))
             }
         }
     }

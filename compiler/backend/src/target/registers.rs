@@ -138,7 +138,28 @@ impl Registers {
     }
 }
 
-/// Cuts a register at word boundaries, adding the units that are new.
+/// The bounds of the unit that holds one bit of a register: its word, cut around any flags that are views of it.
+fn unit_around(machine: &Machine, register: RegisterId, bit: Width) -> (Width, Width) {
+    let base = bit - bit % machine.word;
+    let mut bounds = (base, machine.registers[register].bits.min(base + machine.word));
+    let flags = machine.registers.values().filter_map(|view| match &view.storage {
+        Storage::View { parts, .. } if view.bits == 1 => parts.first(),
+        _ => None,
+    });
+    for flag in flags {
+        if let &Part::Bits { register: whole, low, .. } = flag
+            && whole == register
+            && !machine.abi.allocate.contains(&register)
+        {
+            for cut in [low, low + 1] {
+                bounds = if cut <= bit { (bounds.0.max(cut), bounds.1) } else { (bounds.0, bounds.1.min(cut)) };
+            }
+        }
+    }
+    bounds
+}
+
+/// Cuts a register into storage units, adding those that are new.
 fn split(machine: &Machine, id: RegisterId, units: &mut Vec<Part>) -> Vec<Piece> {
     let word = machine.word;
     let mut pieces = Vec::new();
@@ -149,12 +170,13 @@ fn split(machine: &Machine, id: RegisterId, units: &mut Vec<Part>) -> Vec<Piece>
         };
         let mut at = start;
         while at < start + total {
-            let (base, low) = (at - at % word, at % word);
-            let bits = (word - low).min(start + total - at);
+            let (base, end) = match part {
+                Part::Bits { register, .. } => unit_around(machine, register, at),
+                Part::Memory { .. } => (at, at + word),
+            };
+            let (low, bits) = (at - base, end.min(start + total) - at);
             let unit = match part {
-                Part::Bits { register, .. } => {
-                    Part::Bits { register, low: base, bits: word.min(machine.registers[register].bits - base) }
-                }
+                Part::Bits { register, .. } => Part::Bits { register, low: base, bits: end - base },
                 Part::Memory { memory, address, .. } => {
                     let space = &machine.memories[memory];
                     let before = if space.endian == Endian::Big { total - base - bits } else { base };

@@ -1,7 +1,7 @@
 //! Selection rules for values, loads and stores, read off each template's summary.
 
 use isakit_ops::{Build, Graph, Node, NodeId, Op, Width, mask};
-use isakit_spec::MemoryId;
+use isakit_spec::{MemoryId, OperandKind};
 use smallvec::SmallVec;
 
 use super::registers::Reg;
@@ -35,6 +35,9 @@ pub struct Rule {
     pub then_jump: Option<TemplateId>,
     pub patterns: SmallVec<[NodeId; 2]>,
     pub output: Option<Site>,
+    /// Two operands whose values may be swapped.
+    pub commutes: Option<(usize, usize)>,
+    pub fixes_general_register: bool,
     /// That of its instructions, and of the copies to and from fixed registers.
     pub cost: u32,
 }
@@ -79,18 +82,18 @@ impl Target {
             };
             self.add_rule(goal, id, None, &[pattern], Some(site));
         }
-        if let Node::Op(op, [x, y, _]) = self.patterns.node(value)
-            && op.is_commutative()
-        {
-            self.note_commutes(id, x, y);
-        }
     }
 
-    pub(super) fn note_commutes(&mut self, id: TemplateId, x: NodeId, y: NodeId) {
-        if let [Some(Atom::Input(Site::Operand(a))), Some(Atom::Input(Site::Operand(b)))] =
-            [x, y].map(|side| self.patterns.as_atom(side))
-        {
-            self.templates[id].commutes = Some((a, b));
+    /// The two register operands that the rule's result treats alike, if it does.
+    fn commuting_operands(&self, goal: Goal, patterns: &[NodeId]) -> Option<(usize, usize)> {
+        let sides = match goal {
+            Goal::Value(op) if op.is_commutative() && op.arity() == 2 => self.patterns.children(patterns[0]),
+            Goal::Chain { op, .. } if op.is_commutative() => patterns.into(),
+            _ => return None,
+        };
+        match [sides[0], sides[1]].map(|side| self.patterns.as_atom(side)) {
+            [Some(Atom::Input(Site::Operand(a))), Some(Atom::Input(Site::Operand(b)))] => Some((a, b)),
+            _ => None,
         }
     }
 
@@ -146,8 +149,14 @@ impl Target {
             return None;
         }
         let mut cost = self.templates[template].cost + then_jump.map_or(0, |jump| self.templates[jump].cost);
-        for atom in atoms {
+        let operands = &self.machine.forms[self.templates[template].form].operands;
+        let is_relative =
+            |index: usize| matches!(operands[index].kind, OperandKind::Immediate { relative: Some(_), .. });
+        for &atom in &atoms {
             match atom {
+                // How far away a number is depends on where the code lands.
+                Atom::Immediate(index) if is_relative(index) => return None,
+                Atom::Input(Site::Fixed(reg)) if self.registers.stack_pointer.contains(&reg) => {}
                 Atom::Input(site @ Site::Fixed(reg)) if harmless(site) => cost += self.route(Reg(0), reg)?.cost,
                 Atom::Input(Site::Operand(_)) | Atom::Immediate(_) | Atom::Load { .. } | Atom::Pair { .. } => {}
                 _ => return None,
@@ -161,13 +170,14 @@ impl Target {
             }
             _ => {}
         }
-        let rule = Rule { template, then_jump, patterns: patterns.into(), output, cost };
-        let rules = self.rules.entry(goal).or_default();
-        match rules.iter_mut().find(|known| known.patterns == rule.patterns) {
-            Some(known) if cost < known.cost => *known = rule,
-            Some(_) => {}
-            None => rules.push(rule),
-        }
+        let mut sites =
+            summary.writes.iter().map(|write| write.0).chain(self.templates[template].reads.iter().copied());
+        let fixes_general_register =
+            sites.any(|site| matches!(site, Site::Fixed(reg) if self.registers.is_general(reg)));
+        let commutes = self.commuting_operands(goal, patterns);
+        let rule =
+            Rule { template, then_jump, patterns: patterns.into(), output, commutes, fixes_general_register, cost };
+        self.rules.entry(goal).or_default().push(rule);
         Some(())
     }
 
@@ -192,9 +202,18 @@ impl Target {
         })
     }
 
+    /// Whether sums, differences or shifts of any words can carry from one to the next.
+    pub fn can_chain(&self, op: Op) -> bool {
+        let takes_any = |rule: &Rule| op.is_shift() || self.are_two_registers(&rule.patterns);
+        [true, false].into_iter().all(|first| self.rules(Goal::Chain { op, first }).iter().any(takes_any))
+    }
+
     fn takes_two_registers(&self, pattern: NodeId) -> bool {
-        let operands = self.patterns.children(pattern);
-        let is_input = |&operand: &NodeId| matches!(self.patterns.as_atom(operand), Some(Atom::Input(_)));
+        self.are_two_registers(&self.patterns.children(pattern))
+    }
+
+    fn are_two_registers(&self, operands: &[NodeId]) -> bool {
+        let is_input = |&operand: &NodeId| matches!(self.patterns.as_atom(operand), Some(Atom::Input(site)) if !self.registers.stack_pointer.iter().any(|&reg| site == Site::Fixed(reg)));
         operands.len() == 2 && operands[0] != operands[1] && operands.iter().all(is_input)
     }
 }

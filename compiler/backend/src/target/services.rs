@@ -1,6 +1,6 @@
 //! How a program reaches the console, the exit and the cycle counter: by an instruction, or by a device.
 
-use isakit_ops::{NodeId, mask};
+use isakit_ops::{Graph, NodeId, mask};
 use isakit_spec::MemoryId;
 use isakit_spec::semantics::Service;
 
@@ -47,6 +47,10 @@ impl Target {
         let offers = self.offers();
         for offer in &offers {
             let [(service, args)] = &offer.summary.calls[..] else { continue };
+            // `print` shows all of its argument, so one that takes part of a word cannot stand for a whole one.
+            if *service == Service::Print && self.patterns.width(args[0]) != self.machine.word {
+                continue;
+            }
             let args: Vec<NodeId> = args.iter().map(|&arg| self.word_behind(arg)).collect();
             let answer = offer.value.map(|value| self.word_behind(value));
             let fits = match (service, answer.and_then(|answer| self.patterns.as_atom(answer))) {

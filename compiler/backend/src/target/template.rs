@@ -39,8 +39,7 @@ pub struct Template {
     pub summary: Summary,
     pub reads: Vec<Site>,
     pub cost: u32,
-    /// Two operands whose values may be swapped.
-    pub commutes: Option<(usize, usize)>,
+
     /// For a conditional jump, the one with the same operands and the opposite condition.
     pub inverse: Option<usize>,
 }
@@ -92,7 +91,7 @@ pub fn templates(machine: &Machine, registers: &Registers, graph: &mut WordGraph
             // A branch that is bound to be taken is as quick as a jump, but harder to read.
             let cost =
                 8 * (form.expands_to.unwrap_or(1) + cycles) + size + u32::from(always_jumps && form.taken_cycles > 0);
-            templates.push(Template { form: id, bindings, summary, reads, cost, commutes: None, inverse: None });
+            templates.push(Template { form: id, bindings, summary, reads, cost, inverse: None });
         }
     }
     templates.sort_by_key(|template| template.cost);

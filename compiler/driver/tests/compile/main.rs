@@ -1,5 +1,6 @@
 //! The whole compiler, checked by running what it makes.
 
+mod codegen;
 mod corners;
 mod descriptions;
 mod programs;

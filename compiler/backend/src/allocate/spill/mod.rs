@@ -4,15 +4,17 @@
 //! whose next use is farthest leaves, and edges make up the difference between blocks. Spills and reloads name the
 //! value whose slot they use.
 
+mod joins;
+mod tidy;
+
 use isakit_source::Span;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::liveness::{LOOP_EXIT, Liveness, passed};
+use super::liveness::Liveness;
 use super::slots::Slots;
-use super::tidy;
 use crate::flow::Flow;
-use crate::mir::{Action, Block, Exit, Function, Loc, Unit, VReg};
+use crate::mir::{Block, Exit, Function, Loc, Unit, VReg};
 use crate::target::{RegSet, Target};
 
 /// The next use of a value that has none.
@@ -140,69 +142,6 @@ impl Spiller<'_> {
         later
     }
 
-    /// Chooses what the block begins with in registers, and gives its new parameters.
-    fn enter(&mut self, exits: &[Vec<Held>]) -> Vec<VReg> {
-        let Problem { function, flow, liveness, restrictions, .. } = *self.problem;
-        let (block, data) = (self.block, &function.blocks[self.block]);
-        let earlier = flow.predecessors[block].iter().filter(|&&previous| previous < block);
-        let earlier: Vec<_> = earlier.map(|&previous| (&exits[previous], passed(function, previous, block))).collect();
-        let after_branch =
-            flow.predecessors[block].iter().any(|&previous| matches!(function.blocks[previous].exit, Exit::Branch(_)));
-        let is_loop = flow.loop_end[block].is_some();
-        let is_call =
-            |unit: &Unit| unit.operations.iter().any(|operation| matches!(operation.action, Action::Call { .. }));
-        // A value that only some paths bring is reloaded on the others, if it is wanted soon or again on this loop's trips.
-        let horizon = match data.units.iter().position(is_call) {
-            Some(call) => call as u32 + 1,
-            None if flow.depth[block] > 0 => LOOP_EXIT,
-            None => data.units.len() as u32,
-        };
-        let mut candidates = Vec::new();
-        for &(value, next_use) in &liveness.live_in[block] {
-            let arriving = earlier.iter().filter_map(|(held, passed)| {
-                held.iter().find(|held| held.value == *passed.get(&value).unwrap_or(&value))
-            });
-            let arriving: SmallVec<[&Held; 4]> = arriving.collect();
-            let (everywhere, is_param) = (arriving.len() == earlier.len(), data.params.contains(&value));
-            let wanted = match is_loop {
-                _ if after_branch => everywhere,
-                _ if restrictions[value.index()] == Restriction::OnlyWhileUsed => false,
-                true => (everywhere || next_use < LOOP_EXIT) && !self.idle.contains(&(block, value)),
-                false if everywhere => true,
-                false => {
-                    !arriving.is_empty() && (is_param || next_use < horizon) && !self.idle.contains(&(block, value))
-                }
-            };
-            if wanted {
-                let idle_since = arriving.iter().filter_map(|held| held.idle_since).min().filter(|_| !is_param);
-                let held = Held {
-                    value,
-                    name: if after_branch { arriving[0].name } else { value },
-                    next_use,
-                    saved: !is_param && arriving.iter().all(|held| held.saved),
-                    idle_since: idle_since.or(is_loop.then_some(block)),
-                    reloaded_for: if everywhere {
-                        arriving[0].reloaded_for.filter(|_| !is_param)
-                    } else {
-                        Some(block).filter(|_| !is_loop)
-                    },
-                };
-                candidates.push((!everywhere && !is_loop, self.urge_to_evict(&held), held));
-            }
-        }
-        candidates.sort_by_key(|candidate| (candidate.0, candidate.1));
-        self.held = candidates.into_iter().map(|candidate| candidate.2).take(self.capacity()).collect();
-        if after_branch {
-            return Vec::new();
-        }
-        for index in 0..self.held.len() {
-            if !data.params.contains(&self.held[index].value) {
-                self.held[index].name = self.new_name(self.held[index].value);
-            }
-        }
-        self.held.iter().map(|held| held.name).collect()
-    }
-
     fn unit(&mut self, mut unit: Unit, later_uses: &[(VReg, u32)]) -> Result<(), usize> {
         let line = unit.timeline(self.problem.target);
         let next_use = |vreg: VReg| later_uses.iter().find(|later| later.0 == vreg).map_or(NEVER, |later| later.1);
@@ -255,51 +194,6 @@ impl Spiller<'_> {
         Ok(())
     }
 
-    /// Puts values where `next` expects them, and gives the arguments for its parameters.
-    fn edge(&mut self, next: usize, expected: &[Held]) -> Vec<VReg> {
-        let Problem { function, liveness, slots, .. } = *self.problem;
-        let passed = passed(function, self.block, next);
-        let mut in_registers: Vec<VReg> =
-            expected.iter().map(|held| *passed.get(&held.value).unwrap_or(&held.value)).collect();
-        let mut stores: Vec<(VReg, VReg)> = Vec::new();
-        for &(value, _) in liveness.live_in[next].iter().filter(|live| expected.iter().all(|held| held.value != live.0))
-        {
-            let source = *passed.get(&value).unwrap_or(&value);
-            if slots.class(source) != slots.class(value) {
-                stores.push((value, source));
-            } else if let Some(index) = self.position(source) {
-                self.note_idle(index);
-                self.save(index, None);
-            }
-        }
-        let still_needed: Vec<VReg> = stores.iter().map(|store| store.1).chain(in_registers.iter().copied()).collect();
-        self.held.retain(|held| still_needed.contains(&held.value));
-        self.held.iter_mut().for_each(|held| held.next_use = u32::from(in_registers.contains(&held.value)));
-        // A value whose slot is about to be overwritten carries on under a new identity, with a slot of its own.
-        let overwritten: Vec<usize> = stores.iter().map(|store| slots.class(store.0)).collect();
-        let mut endangered: Vec<VReg> =
-            still_needed.into_iter().filter(|&value| overwritten.contains(&slots.class(value))).collect();
-        endangered.sort();
-        endangered.dedup();
-        for value in endangered {
-            self.bring(&[value], None);
-            let (index, moved) = (self.position(value).expect("it was just brought in"), self.new_name(value));
-            (self.held[index].value, self.held[index].saved) = (moved, false);
-            let sources = stores.iter_mut().map(|store| &mut store.1).chain(&mut in_registers);
-            sources.filter(|source| **source == value).for_each(|source| *source = moved);
-        }
-        stores.sort_by_key(|store| self.position(store.1).is_none());
-        for (index, &(param, source)) in stores.iter().enumerate() {
-            self.bring(&[source], None);
-            self.units.push(Unit::spill(param, self.name_of(source), None));
-            if !in_registers.contains(&source) && stores[index + 1..].iter().all(|later| later.1 != source) {
-                self.held.retain(|held| held.value != source);
-            }
-        }
-        self.bring(&in_registers, None);
-        in_registers.into_iter().map(|value| self.name_of(value)).collect()
-    }
-
     /// Gets all of `values` into registers.
     fn bring(&mut self, values: &[VReg], span: Option<Span>) {
         for &value in values {
@@ -348,25 +242,11 @@ impl Spiller<'_> {
         self.held[index].saved = true;
     }
 
-    /// Remembers the blocks at which holding this value achieved nothing.
-    fn note_idle(&mut self, index: usize) {
-        self.idle.extend(self.held[index].reloaded_for.map(|join| (join, self.held[index].value)));
-        let (Held { value, idle_since: Some(first), .. }, flow) = (self.held[index], self.problem.flow) else { return };
-        for header in first..=self.block {
-            let Some(end) = flow.loop_end[header].filter(|&end| end >= self.block) else { continue };
-            let used_within =
-                self.problem.liveness.live_in[header].iter().any(|live| live.0 == value && live.1 < LOOP_EXIT);
-            if !used_within || flow.dominates(self.block, end) {
-                self.idle.insert((header, value));
-            }
-        }
-    }
-
     /// The distance to the next use, stretched for values that are cheap to get back.
     fn urge_to_evict(&self, held: &Held) -> u64 {
         let distance = u64::from(held.next_use.saturating_sub(self.now)) + 1;
         match self.problem.function.recipes.get(&held.value) {
-            Some(recipe) => distance * 12 / recipe.len().pow(2) as u64,
+            Some(recipe) => distance * 12 / (2 * recipe.len() as u64 - 1),
             None if held.saved => distance * 6,
             None => distance * 3,
         }

@@ -1,6 +1,6 @@
 //! Cleans up after the spiller, which decides one block at a time.
 
-use super::sets::Sets;
+use crate::allocate::sets::Sets;
 use crate::flow::Flow;
 use crate::mir::{Action, Exit, Function, Loc, Unit, VReg};
 

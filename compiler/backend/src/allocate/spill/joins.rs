@@ -1,0 +1,131 @@
+//! What each block begins with in registers, and the code on its edges that makes that so.
+
+use smallvec::SmallVec;
+
+use super::{Held, Problem, Restriction, Spiller};
+use crate::allocate::liveness::{LOOP_EXIT, passed};
+use crate::mir::{Action, Exit, Unit, VReg};
+
+impl Spiller<'_> {
+    /// Chooses what the block begins with in registers, and gives its new parameters.
+    pub(super) fn enter(&mut self, exits: &[Vec<Held>]) -> Vec<VReg> {
+        let Problem { function, flow, liveness, restrictions, .. } = *self.problem;
+        let (block, data) = (self.block, &function.blocks[self.block]);
+        let earlier = flow.predecessors[block].iter().filter(|&&previous| previous < block);
+        let earlier: Vec<_> = earlier.map(|&previous| (&exits[previous], passed(function, previous, block))).collect();
+        let after_branch =
+            flow.predecessors[block].iter().any(|&previous| matches!(function.blocks[previous].exit, Exit::Branch(_)));
+        let is_loop = flow.loop_end[block].is_some();
+        let is_call =
+            |unit: &Unit| unit.operations.iter().any(|operation| matches!(operation.action, Action::Call { .. }));
+        // A value that only some paths bring is reloaded on the others, if it is wanted soon or again on this loop's trips.
+        let horizon = match data.units.iter().position(is_call) {
+            Some(call) => call as u32 + 1,
+            None if flow.depth[block] > 0 => LOOP_EXIT,
+            None => data.units.len() as u32,
+        };
+        let mut candidates = Vec::new();
+        for &(value, next_use) in &liveness.live_in[block] {
+            let arriving = earlier.iter().filter_map(|(held, passed)| {
+                held.iter().find(|held| held.value == *passed.get(&value).unwrap_or(&value))
+            });
+            let arriving: SmallVec<[&Held; 4]> = arriving.collect();
+            let (everywhere, is_param) = (arriving.len() == earlier.len(), data.params.contains(&value));
+            let wanted = match is_loop {
+                _ if after_branch => everywhere,
+                _ if restrictions[value.index()] == Restriction::OnlyWhileUsed => false,
+                true => (everywhere || next_use < LOOP_EXIT) && !self.idle.contains(&(block, value)),
+                false if everywhere => true,
+                false => {
+                    !arriving.is_empty() && (is_param || next_use < horizon) && !self.idle.contains(&(block, value))
+                }
+            };
+            if wanted {
+                let idle_since = arriving.iter().filter_map(|held| held.idle_since).min().filter(|_| !is_param);
+                let held = Held {
+                    value,
+                    name: if after_branch { arriving[0].name } else { value },
+                    next_use,
+                    saved: !is_param && arriving.iter().all(|held| held.saved),
+                    idle_since: idle_since.or(is_loop.then_some(block)),
+                    reloaded_for: if everywhere {
+                        arriving[0].reloaded_for.filter(|_| !is_param)
+                    } else {
+                        Some(block).filter(|_| !is_loop)
+                    },
+                };
+                candidates.push((!everywhere && !is_loop, self.urge_to_evict(&held), held));
+            }
+        }
+        candidates.sort_by_key(|candidate| (candidate.0, candidate.1));
+        self.held = candidates.into_iter().map(|candidate| candidate.2).take(self.capacity()).collect();
+        if after_branch {
+            return Vec::new();
+        }
+        for index in 0..self.held.len() {
+            if !data.params.contains(&self.held[index].value) {
+                self.held[index].name = self.new_name(self.held[index].value);
+            }
+        }
+        self.held.iter().map(|held| held.name).collect()
+    }
+
+    /// Puts values where `next` expects them, and gives the arguments for its parameters.
+    pub(super) fn edge(&mut self, next: usize, expected: &[Held]) -> Vec<VReg> {
+        let Problem { function, liveness, slots, .. } = *self.problem;
+        let passed = passed(function, self.block, next);
+        let mut in_registers: Vec<VReg> =
+            expected.iter().map(|held| *passed.get(&held.value).unwrap_or(&held.value)).collect();
+        let mut stores: Vec<(VReg, VReg)> = Vec::new();
+        for &(value, _) in liveness.live_in[next].iter().filter(|live| expected.iter().all(|held| held.value != live.0))
+        {
+            let source = *passed.get(&value).unwrap_or(&value);
+            if slots.class(source) != slots.class(value) {
+                stores.push((value, source));
+            } else if let Some(index) = self.position(source) {
+                self.note_idle(index);
+                self.save(index, None);
+            }
+        }
+        let still_needed: Vec<VReg> = stores.iter().map(|store| store.1).chain(in_registers.iter().copied()).collect();
+        self.held.retain(|held| still_needed.contains(&held.value));
+        self.held.iter_mut().for_each(|held| held.next_use = u32::from(in_registers.contains(&held.value)));
+        // A value whose slot is about to be overwritten carries on under a new identity, with a slot of its own.
+        let overwritten: Vec<usize> = stores.iter().map(|store| slots.class(store.0)).collect();
+        let mut endangered: Vec<VReg> =
+            still_needed.into_iter().filter(|&value| overwritten.contains(&slots.class(value))).collect();
+        endangered.sort();
+        endangered.dedup();
+        for value in endangered {
+            self.bring(&[value], None);
+            let (index, moved) = (self.position(value).expect("it was just brought in"), self.new_name(value));
+            (self.held[index].value, self.held[index].saved) = (moved, false);
+            let sources = stores.iter_mut().map(|store| &mut store.1).chain(&mut in_registers);
+            sources.filter(|source| **source == value).for_each(|source| *source = moved);
+        }
+        stores.sort_by_key(|store| self.position(store.1).is_none());
+        for (index, &(param, source)) in stores.iter().enumerate() {
+            self.bring(&[source], None);
+            self.units.push(Unit::spill(param, self.name_of(source), None));
+            if !in_registers.contains(&source) && stores[index + 1..].iter().all(|later| later.1 != source) {
+                self.held.retain(|held| held.value != source);
+            }
+        }
+        self.bring(&in_registers, None);
+        in_registers.into_iter().map(|value| self.name_of(value)).collect()
+    }
+
+    /// Remembers the blocks at which holding this value achieved nothing.
+    pub(super) fn note_idle(&mut self, index: usize) {
+        self.idle.extend(self.held[index].reloaded_for.map(|join| (join, self.held[index].value)));
+        let (Held { value, idle_since: Some(first), .. }, flow) = (self.held[index], self.problem.flow) else { return };
+        for header in first..=self.block {
+            let Some(end) = flow.loop_end[header].filter(|&end| end >= self.block) else { continue };
+            let used_within =
+                self.problem.liveness.live_in[header].iter().any(|live| live.0 == value && live.1 < LOOP_EXIT);
+            if !used_within || flow.dominates(self.block, end) {
+                self.idle.insert((header, value));
+            }
+        }
+    }
+}
