@@ -19,13 +19,11 @@ const CHARACTERS_PER_LINE: usize = 64;
 /// module, it is the last and most general one.
 pub fn print(machine: &Machine, module: &Module) -> String {
     let modules = std::slice::from_ref(module);
-    let (mut program, _) = Program::resolve(machine, modules, Keep::Reached);
-    if program.entry.is_none() {
-        program = Program::resolve(machine, modules, Keep::All).0;
-    }
-    let layout = Layout::new(machine, &program);
+    // What the entry reaches is laid out as it will be linked, and the rest as if it were kept.
+    let programs = [Keep::All, Keep::Reached].map(|keep| Program::resolve(machine, modules, keep).0);
+    let layouts = programs.each_ref().map(|program| Layout::new(machine, program));
     let mut placed = vec![None; module.sections.len()];
-    layout.sections.iter().for_each(|section| placed[section.id.1] = Some(section));
+    layouts.iter().flat_map(|layout| &layout.sections).for_each(|section| placed[section.id.1] = Some(section));
 
     let (names, here) = symbol_names(machine, module);
     let mut printer = Printer { machine, module, names, here, text: String::new() };

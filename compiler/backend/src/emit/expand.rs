@@ -7,6 +7,7 @@ use isakit_assembler::{Expr, Role};
 use isakit_source::{Diagnostic, Span};
 use smallvec::SmallVec;
 
+use super::CALL_AND_RETURN;
 use super::frame::Frame;
 use super::instruction::{Instruction, Kind, tidy};
 use super::snippet::{Snippet, Snippets};
@@ -135,7 +136,7 @@ impl Writer<'_, '_> {
         if frame.size() > 0 {
             self.frame_code(Snippet::MoveStack(frame.size().into()))?;
         }
-        let ret = target.control.ret.ok_or_else(|| target.lacks("return instruction to match its call"))?;
+        let ret = target.control.ret.ok_or_else(|| target.lacks(CALL_AND_RETURN))?;
         let returned = members(self.busy).collect::<Vec<_>>();
         self.instruction(ret, &[], &[]).reads.extend(returned);
         Ok(())

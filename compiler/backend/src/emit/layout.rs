@@ -3,6 +3,7 @@
 use isakit_assembler::{Expr, Item, Role, SymbolId};
 use isakit_source::Diagnostic;
 
+use super::CALL_AND_RETURN;
 use super::instruction::{Instruction, Kind};
 use crate::mir::{Block, Exit};
 use crate::output::Output;
@@ -116,9 +117,7 @@ impl Writer<'_> {
     fn instruction(&mut self, instruction: &Instruction) -> Result<(), Diagnostic> {
         self.mark_line(instruction);
         match &instruction.kind {
-            Kind::Call(callee) => {
-                self.transfer(&self.target.control.calls, *callee, "call instruction that saves its return address")?
-            }
+            Kind::Call(callee) => self.transfer(&self.target.control.calls, *callee, CALL_AND_RETURN)?,
             Kind::Plain { template, operands, role, .. } => {
                 self.items.push(Item::Instruction {
                     form: self.target.templates[*template].form,

@@ -11,3 +11,5 @@ pub use frame::Frame;
 pub use instruction::Instruction;
 pub use layout::lay_out;
 pub use snippet::{Snippets, registers_to_reach_stack};
+
+const CALL_AND_RETURN: &str = "call instruction with a return to match it";

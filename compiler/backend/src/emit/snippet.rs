@@ -70,7 +70,10 @@ fn build(target: &Target, snippet: Snippet) -> Result<Vec<Unit>, Diagnostic> {
         code.push(Kind::Set(regs), &words, 0);
     }
     code.end(Exit::Stop);
-    let mut blocks = select(target, code.finish(), Mode::FrameCode)?.blocks;
+    let hint = |error: Diagnostic| {
+        error.help("code for the stack frame can use no instruction that is tied to one general register")
+    };
+    let mut blocks = select(target, code.finish(), Mode::FrameCode).map_err(hint)?.blocks;
     if blocks.len() > 1 {
         return Err(target.lacks("way to add to its stack pointer without jumping"));
     }

@@ -23,9 +23,13 @@ impl<'a> Selector<'a> {
         let mut negated = false;
         let tiles = match statement.kind {
             Kind::Store(memory, bits) => {
-                let tile = self.tiler.access(Goal::Store(memory, bits), args, at);
-                let name = &target.machine.memories[memory].name;
-                vec![tile.ok_or_else(|| target.lacks(&format!("way to store {bits} bits in `{name}`")))?]
+                let Some(tile) = self.tiler.access(Goal::Store(memory, bits), args, at) else {
+                    let name = &target.machine.memories[memory].name;
+                    return Err(self
+                        .failure_among(args)
+                        .unwrap_or_else(|| target.lacks(&format!("way to store {bits} bits in `{name}`"))));
+                };
+                vec![tile]
             }
             Kind::Service(port) => Vec::from_iter(self.tiler.best(Goal::Service(port), args, at)),
             Kind::Branch => {
@@ -62,14 +66,18 @@ impl<'a> Selector<'a> {
         self.tiler.tile(node).cloned().ok_or_else(|| self.failure(node))
     }
 
+    fn failure_among(&mut self, nodes: &[NodeId]) -> Option<Diagnostic> {
+        let (tiler, word) = (&mut self.tiler, self.target.machine.word);
+        let fails = |&&node: &&NodeId| {
+            tiler.graph.width(node) == word && tiler.location(node).is_none() && tiler.tile(node).is_none()
+        };
+        nodes.iter().find(fails).map(|&node| self.failure(node))
+    }
+
     /// Names the innermost operation under `node` that has no instructions.
     fn failure(&mut self, node: NodeId) -> Diagnostic {
-        let word = self.target.machine.word;
-        for child in self.tiler.graph.children(node) {
-            let is_word = self.tiler.graph.width(child) == word;
-            if is_word && self.tiler.location(child).is_none() && self.tiler.tile(child).is_none() {
-                return self.failure(child);
-            }
+        if let Some(inner) = self.failure_among(&self.tiler.graph.children(node)) {
+            return inner;
         }
         self.target.lacks(&match self.tiler.graph.node(node) {
             Node::Const(bits) => format!("way to make the number {bits:#x}"),

@@ -1,6 +1,6 @@
 //! How a program reaches the console, the exit and the cycle counter: by an instruction, or by a device.
 
-use isakit_ops::{Graph, NodeId, mask};
+use isakit_ops::{Build, Graph, NodeId, mask};
 use isakit_spec::MemoryId;
 use isakit_spec::semantics::Service;
 
@@ -44,19 +44,27 @@ impl Target {
     }
 
     pub(super) fn derive_services(&mut self) {
-        let offers = self.offers();
+        let mut offers = self.offers();
+        offers.sort_by_key(|offer| {
+            offer.summary.calls.iter().flat_map(|call| &call.1).any(|&arg| self.patterns.as_const(arg).is_some())
+        });
         for offer in &offers {
             let [(service, args)] = &offer.summary.calls[..] else { continue };
             // `print` shows all of its argument, so one that takes part of a word cannot stand for a whole one.
             if *service == Service::Print && self.patterns.width(args[0]) != self.machine.word {
                 continue;
             }
-            let args: Vec<NodeId> = args.iter().map(|&arg| self.word_behind(arg)).collect();
+            // A machine may stop with a status of its own choosing, and then takes none.
+            let given = args.iter().filter(|&&arg| *service != Service::Halt || self.patterns.as_const(arg).is_none());
+            let args: Vec<NodeId> =
+                given.copied().collect::<Vec<_>>().into_iter().map(|arg| self.word_behind(arg)).collect();
             let answer = offer.value.map(|value| self.word_behind(value));
             let fits = match (service, answer.and_then(|answer| self.patterns.as_atom(answer))) {
                 (Service::PutChar | Service::Print | Service::Halt, _) => {
-                    let given = self.patterns.as_atom(args[0]);
-                    answer.is_none() && matches!(given, Some(Atom::Written | Atom::Input(_)))
+                    answer.is_none()
+                        && args
+                            .iter()
+                            .all(|&arg| matches!(self.patterns.as_atom(arg), Some(Atom::Written | Atom::Input(_))))
                 }
                 (Service::Cycles, _) => self.counter_word(offer, &offer.summary) == Some(self.sample_word(0)),
                 (_, answer) => matches!(answer, Some(Atom::Answer { .. })),

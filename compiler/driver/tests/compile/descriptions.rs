@@ -1,10 +1,11 @@
 //! The compiler follows the description: what is deleted is made up for, and what is added is used.
 
 use isakit_compiler::{Compiler, Level};
+use isakit_simulator::Engine;
 use rayon::prelude::*;
 
 use crate::programs::examples;
-use crate::random::check_random_programs;
+use crate::random::{agrees_with_evaluator, check_random_programs};
 use crate::support::{Toolchain, machine};
 
 /// The text of `risc32` with these instructions cut out.
@@ -84,6 +85,39 @@ fn a_64_bit_machine_whose_moves_set_flags_runs_everything() {
     let tools = Toolchain::described(include_str!("machines/flags64.toml"));
     check_examples(&tools);
     check_random_programs(&tools, 12);
+}
+
+#[test]
+fn instructions_that_only_resemble_what_is_needed_are_not_misused() {
+    let large_frame = "// args: 256
+   fun f(x: i16, depth: i16) -> i16 {
+       var a: [i32; 3000];
+       for (i in 0..3000) a[i] = i as i32 + x;
+       if (depth > 0) a[depth] = f(x + 1, depth - 1);
+       a[depth] as i16 - x
+   }
+   fun main(x: i16) { print(x as u16); print(if (x == 0) 1 else f(x, 2)); }";
+    let folder = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/compile/variants")).unwrap();
+    let paths: Vec<_> = folder.map(|entry| entry.unwrap().path()).collect();
+    assert!(!paths.is_empty());
+    paths.par_iter().for_each(|path| {
+        let tools = Toolchain::described(&format!(
+            "name = {:?}\n{}",
+            path.file_stem().unwrap(),
+            std::fs::read_to_string(path).unwrap()
+        ));
+        check_examples(&tools);
+        agrees_with_evaluator(&tools, large_frame, Level::O2, 4, Engine::Jit)
+            .unwrap_or_else(|cause| panic!("{path:?}: {cause}"));
+    });
+}
+
+#[test]
+fn frame_code_never_overwrites_a_fixed_register() {
+    let described =
+        machine("extends = 'cisc16'\noperands.access.cases.store.semantics = 'ram[address, 16] = rd; r0 = undefined'");
+    let error = Compiler::new(described).err().unwrap();
+    assert!(error.message.contains("way to store 16 bits") && error.help[0].contains("tied to one general register"));
 }
 
 #[test]

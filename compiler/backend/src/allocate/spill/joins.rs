@@ -26,10 +26,11 @@ impl Spiller<'_> {
         };
         let mut candidates = Vec::new();
         for &(value, next_use) in &liveness.live_in[block] {
-            let arriving = earlier.iter().filter_map(|(held, passed)| {
-                held.iter().find(|held| held.value == *passed.get(&value).unwrap_or(&value))
+            let arriving = earlier.iter().filter_map(|(held, passed)| match passed.get(&value) {
+                Some(&arg) if function.recipes.contains_key(&arg) => Some(Held::new(arg, arg, 0, true)),
+                arg => held.iter().copied().find(|held| held.value == *arg.unwrap_or(&value)),
             });
-            let arriving: SmallVec<[&Held; 4]> = arriving.collect();
+            let arriving: SmallVec<[Held; 4]> = arriving.collect();
             let (everywhere, is_param) = (arriving.len() == earlier.len(), data.params.contains(&value));
             let wanted = match is_loop {
                 _ if after_branch => everywhere,
@@ -54,7 +55,9 @@ impl Spiller<'_> {
                         Some(block).filter(|_| !is_loop)
                     },
                 };
-                candidates.push((!everywhere && !is_loop, self.urge_to_evict(&held), held));
+                // A loop's variable that is left in memory costs a store on every trip, as well as a load.
+                let urge = self.urge_to_evict(&held) / if is_loop && is_param { 2 } else { 1 };
+                candidates.push((!everywhere && !is_loop, urge, held));
             }
         }
         candidates.sort_by_key(|candidate| (candidate.0, candidate.1));

@@ -105,13 +105,17 @@ impl Spiller<'_> {
 
     fn run(&mut self) -> Result<Function, usize> {
         let original = self.problem.function;
+        let in_recipes: FxHashSet<_> = original.recipes.values().flatten().map(|unit| unit.origin).collect();
         let (mut blocks, mut entries, mut exits): (Vec<Block>, Vec<Vec<Held>>, Vec<Vec<Held>>) = Default::default();
         for (index, block) in original.blocks.iter().enumerate() {
             (self.block, self.now) = (index, 0);
             let params = self.enter(&exits);
             entries.push(self.held.clone());
             for (unit, later_uses) in block.units.iter().zip(self.later_uses()) {
-                self.unit(unit.clone(), &later_uses)?;
+                // A value that has a recipe is made only once it is wanted.
+                if !in_recipes.contains(&unit.origin) {
+                    self.unit(unit.clone(), &later_uses)?;
+                }
                 self.now += 1;
             }
             exits.push(self.held.clone());
