@@ -9,7 +9,7 @@ const MAX_OUTCOMES: usize = 8;
 
 /// A condition in a form that it shares with its opposite.
 #[derive(PartialEq, Eq, Hash)]
-enum Test {
+pub(crate) enum Test {
     Comparison(Op, Value, Value),
     Other(Value),
 }
@@ -36,7 +36,7 @@ pub(crate) fn run(function: &mut Function) -> bool {
 }
 
 /// The test, and the outcome of it for which `condition` is true.
-fn test_of(function: &Function, condition: Value) -> (Test, bool) {
+pub(crate) fn test_of(function: &Function, condition: Value) -> (Test, bool) {
     match function.values[condition].def {
         Def::Op(op @ (Op::Eq | Op::Ne), [x, y, _]) => (Test::Comparison(Op::Eq, x, y), op == Op::Eq),
         Def::Op(op @ (Op::ULt | Op::SLt), [x, y, _]) => (Test::Comparison(op, x, y), true),

@@ -7,6 +7,7 @@ mod branches;
 mod copies;
 mod copy;
 mod dead_code;
+mod induction;
 mod inline;
 mod memory;
 mod pipeline;

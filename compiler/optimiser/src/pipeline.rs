@@ -5,7 +5,7 @@ use isakit_ir::{Function, FunctionId, Linkage, Module};
 use crate::copy::{Replacements, rebuild};
 use crate::inline::Calls;
 use crate::memory::MemoryFacts;
-use crate::{branches, copies, dead_code, inline, memory, promote, sccp, simplify_cfg, tail_calls};
+use crate::{branches, copies, dead_code, induction, inline, memory, promote, sccp, simplify_cfg, tail_calls};
 
 /// The passes repeat on a function until none changes it, or this many times.
 const MAX_ROUNDS: usize = 6;
@@ -60,9 +60,17 @@ const PASSES: [Pass; 11] = [
     Pass { name: "dead-code", level: Level::O1, run: |function, _, _| dead_code::run(function) },
 ];
 
-/// The passes, in the order in which they run.
+/// These hide which object an address is in, so they wait until the others are done.
+#[rustfmt::skip]
+const LAST_PASSES: [Pass; 2] = [
+    Pass { name: "induction", level: Level::O2, run: |function, _, replaced| induction::run(function, replaced) },
+    Pass { name: "dead-code", level: Level::O2, run: |function, _, _| dead_code::run(function) },
+];
+
+/// The passes, in the order in which they first run.
 pub fn pass_names() -> Vec<&'static str> {
-    PASSES.iter().map(|pass| pass.name).collect()
+    let last = LAST_PASSES.iter().filter(|last| PASSES.iter().all(|pass| pass.name != last.name));
+    PASSES.iter().chain(last).map(|pass| pass.name).collect()
 }
 
 /// Turns the variables of every function into SSA values, except those whose address escapes.
@@ -89,38 +97,51 @@ pub fn optimise_observed(
     options: &Options,
     observer: &mut dyn FnMut(&'static str, FunctionId, &Module),
 ) {
-    let enabled = |pass: &&Pass| options.level >= pass.level && !options.disabled.iter().any(|name| name == pass.name);
-    let passes: Vec<&Pass> = PASSES.iter().filter(enabled).collect();
-    for _ in 0..if options.level == Level::O0 { 0 } else { MAX_SWEEPS } {
-        let (order, _) = module.reachable();
-        let (memory, calls) = (MemoryFacts::new(module, &order), Calls::new(module, &order));
-        let mut any_changed = false;
-        for id in order {
-            if module.functions[id].linkage == Linkage::Import {
-                continue;
+    for (table, sweeps) in [(&PASSES[..], MAX_SWEEPS), (&LAST_PASSES[..], 1)] {
+        let enabled =
+            |pass: &&Pass| options.level >= pass.level && !options.disabled.iter().any(|name| name == pass.name);
+        let passes: Vec<&Pass> = table.iter().filter(enabled).collect();
+        for _ in 0..sweeps {
+            if passes.is_empty() || !sweep(module, &passes, options.level, observer) {
+                break;
             }
-            rebuild(&mut module.functions[id], &Replacements::default(), true);
-            let mut unchanged_for = 0;
-            for pass in passes.iter().cycle().take(MAX_ROUNDS * passes.len()) {
-                let absent = Function::new("", Linkage::Import, Vec::new(), Vec::new());
-                let mut function = std::mem::replace(&mut module.functions[id], absent);
-                let context = Context { module, id, level: options.level, memory: &memory, calls: &calls };
-                let mut replacements = Replacements::default();
-                let changed = (pass.run)(&mut function, &context, &mut replacements);
-                module.functions[id] = function;
-                if changed {
-                    rebuild(&mut module.functions[id], &replacements, true);
-                    observer(pass.name, id, module);
-                }
-                any_changed |= changed;
-                unchanged_for = if changed { 0 } else { unchanged_for + 1 };
-                if unchanged_for == passes.len() {
-                    break;
-                }
-            }
-        }
-        if !any_changed {
-            break;
         }
     }
+}
+
+/// Runs the passes on each function that is reached, callees first, and tells whether they changed any.
+fn sweep(
+    module: &mut Module,
+    passes: &[&Pass],
+    level: Level,
+    observer: &mut dyn FnMut(&'static str, FunctionId, &Module),
+) -> bool {
+    let (order, _) = module.reachable();
+    let (memory, calls) = (MemoryFacts::new(module, &order), Calls::new(module, &order));
+    let mut any_changed = false;
+    for id in order {
+        if module.functions[id].linkage == Linkage::Import {
+            continue;
+        }
+        rebuild(&mut module.functions[id], &Replacements::default(), true);
+        let mut unchanged_for = 0;
+        for pass in passes.iter().cycle().take(MAX_ROUNDS * passes.len()) {
+            let absent = Function::new("", Linkage::Import, Vec::new(), Vec::new());
+            let mut function = std::mem::replace(&mut module.functions[id], absent);
+            let context = Context { module, id, level, memory: &memory, calls: &calls };
+            let mut replacements = Replacements::default();
+            let changed = (pass.run)(&mut function, &context, &mut replacements);
+            module.functions[id] = function;
+            if changed {
+                rebuild(&mut module.functions[id], &replacements, true);
+                observer(pass.name, id, module);
+            }
+            any_changed |= changed;
+            unchanged_for = if changed { 0 } else { unchanged_for + 1 };
+            if unchanged_for == passes.len() {
+                break;
+            }
+        }
+    }
+    any_changed
 }

@@ -172,3 +172,28 @@ fn code_keeps_to_the_registers_that_it_is_granted() {
         assert_eq!(used.max(), Some(6), "{}", example.name);
     }
 }
+
+#[test]
+fn loops_over_arrays_stop_where_their_counters_would() {
+    let loops = [
+        "for (var i = from; i < to; i += 1) a[i] += b[i];",
+        "for (var i = from; i <= to; i += 1) a[i] ^= 5;",
+        "for (var i = to; i > from; i -= 1) a[i] += a[i - 1];",
+        "for (var i = to; i >= from; i -= 1) b[9 - i] += 3;",
+        "for (var i = 0; i != to; i += 1) a[i + i] += 7;",
+        // These start past their bounds, or leave long before a bound that no pointer could reach.
+        "var i = from; loop { a[i] += 1; i += 1; if (i >= to) break; }",
+        "for (var i = 0; i < 16385; i += 1) { a[i] += 1; if (a[i] > 0 || i == 8) break; }",
+        "for (var i = 0; i < 16385; i += 1) if (to > 9) a[i] += 1;",
+    ];
+    let functions = each(loops.len(), |n| format!("fun walk{n}(from: int, to: int) {{ {} }}", loops[n]));
+    let calls = each(loops.len(), |n| format!("walk{n}(from, to);"));
+    check(&format!(
+        "var a: [i32; 20]; var b: [i32; 10] = [1, 2, 3, 4, 5, 6, 7, 8, 9, 10];
+        {functions}
+        fun main() {{
+            for (from in 0..4) for (to in 0..4) {{ {calls} }}
+            for (i in 0..10) print(a[i] + a[i + 10] * 3 + b[i]);
+        }}"
+    ));
+}

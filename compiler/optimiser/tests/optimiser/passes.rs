@@ -301,3 +301,8 @@ fn the_work_on_a_chain_of_calls_is_in_proportion_to_its_length() {
     });
     assert!(copied < 25 * length, "{copied}");
 }
+
+#[test]
+fn a_counter_that_only_indexes_becomes_a_pointer() {
+    check("induction", "fun f(p: *int, n: int) { for (var i = 0; i < n; i += 1) p[i] = 0; }", expect![[""]]);
+}
