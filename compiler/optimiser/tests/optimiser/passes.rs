@@ -304,5 +304,24 @@ fn the_work_on_a_chain_of_calls_is_in_proportion_to_its_length() {
 
 #[test]
 fn a_counter_that_only_indexes_becomes_a_pointer() {
-    check("induction", "fun f(p: *int, n: int) { for (var i = 0; i < n; i += 1) p[i] = 0; }", expect![[""]]);
+    check(
+        "induction",
+        "fun f(p: *int, n: int) { for (var i = 0; i < n; i += 1) p[i] = 0; }",
+        expect![[r#"
+        export fun @f(i32, i32) {
+        b0(v0: i32, v1: i32):
+            v8: i32 = shl v1, 2
+            v9: i32 = add v0, v8
+            v3: i1 = slt 0, v1
+            branch v3, b1(v0), b2
+        b1(v4: i32):
+            store.i32 v4, 0
+            v6: i32 = add v4, 4
+            v10: i1 = ne v6, v9
+            branch v10, b1(v6), b2
+        b2:
+            return
+        }
+    "#]],
+    );
 }
