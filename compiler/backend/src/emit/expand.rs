@@ -116,9 +116,7 @@ impl Writer<'_, '_> {
         if let Some(top) = self.context.stack_top {
             self.frame_code(Snippet::SetStack(top))?;
         }
-        if frame.size() > 0 {
-            self.frame_code(Snippet::MoveStack(-i128::from(frame.size())))?;
-        }
+        self.move_stack(-1)?;
         frame
             .saved
             .iter()
@@ -133,12 +131,22 @@ impl Writer<'_, '_> {
             self.frame_code(Snippet::Load(reg, frame.saved_slot(index)))?;
             self.busy |= target.registers.bit(reg);
         }
-        if frame.size() > 0 {
-            self.frame_code(Snippet::MoveStack(frame.size().into()))?;
-        }
+        self.move_stack(1)?;
         let ret = target.control.ret.ok_or_else(|| target.lacks(CALL_AND_RETURN))?;
         let returned = members(self.busy).collect::<Vec<_>>();
         self.instruction(ret, &[], &[]).reads.extend(returned);
+        Ok(())
+    }
+
+    /// Moves the stack pointer over the frame. A step of half the address space would look like one the other way.
+    fn move_stack(&mut self, direction: i128) -> Result<(), Failure> {
+        let longest: u64 = 1 << (self.context.target.data_model().pointer - 2);
+        let mut left = self.context.frame.size();
+        while left > 0 {
+            let step = if left / 2 < longest { left } else { longest };
+            self.frame_code(Snippet::MoveStack(direction * i128::from(step)))?;
+            left -= step;
+        }
         Ok(())
     }
 

@@ -197,3 +197,12 @@ fn loops_over_arrays_stop_where_their_counters_would() {
         }}"
     ));
 }
+
+#[test]
+fn a_frame_of_over_half_the_address_space() {
+    let text = "fun main() { var a: [u8; 50000]; for (i in 0..100) a[i] = i as u8; print(a[getchar() + 5]); }";
+    let tools = Toolchain::named("cisc16");
+    let run = tools.run(&tools.build(&tools.analyse(text, Level::O0), None).unwrap(), Engine::Jit, b"").unwrap();
+    assert_eq!(run.output, "4\n");
+    assert!((50000..50100).contains(&run.outcome.stack_bytes), "{}", run.outcome.stack_bytes);
+}
