@@ -54,16 +54,11 @@ impl Listing<'_> {
     fn stretch(&mut self, start: u64, code: &[u8]) {
         let (machine, memory) = (self.machine, self.machine.code());
         let (address_digits, unit_digits) = (memory.address.div_ceil(4) as usize, memory.unit.div_ceil(4) as usize);
-        let real_sizes = machine.forms.values().filter(|form| form.expands_to.is_none()).map(|form| form.size);
-        let units_width = real_sizes.max().unwrap_or(1) as usize * (unit_digits + 1);
-        let step = machine.instruction_alignment();
         let fetch = |address: u64| memory.unit_at(code, address.wrapping_sub(start));
+        let mut lines = Vec::new();
+        let step = machine.instruction_alignment();
         let mut address = start;
         while fetch(address).is_some() {
-            for name in self.symbols.get(&address).into_iter().flatten() {
-                let gap = if self.text.is_empty() || self.text.ends_with(":\n") { "" } else { "\n" };
-                self.text += &format!("{gap}{name}:\n");
-            }
             // Data among the code must not swallow the start of the next function.
             let next_symbol = self.symbols.range(address.saturating_add(1)..).next().map(|(&next, _)| next);
             let room = next_symbol.map_or(u64::MAX, |next| next.wrapping_sub(address)).max(1);
@@ -78,16 +73,24 @@ impl Listing<'_> {
                 }
             };
             let units: String = units.iter().map(|unit| format!("{unit:0unit_digits$x} ")).collect();
+            lines.push((address, units, text));
+            address = address.wrapping_add(size);
+        }
+        let units_width = lines.iter().map(|line| line.1.len()).max().unwrap_or(0);
+        for (address, units, text) in lines {
+            for name in self.symbols.get(&address).into_iter().flatten() {
+                let gap = if self.text.is_empty() || self.text.ends_with(":\n") { "" } else { "\n" };
+                self.text += &format!("{gap}{name}:\n");
+            }
             writeln!(self.text, "  {address:0address_digits$x}:  {units:units_width$} {text}")
                 .expect("a string can grow");
-            address = address.wrapping_add(size);
         }
     }
 
     /// The symbol that an instruction jumps to or refers to, as a comment.
     fn target(&self, instruction: &Instruction) -> String {
         let form = &self.machine.forms[instruction.form];
-        let jumps = form.semantics.as_ref().is_some_and(|semantics| semantics.may_jump());
+        let jumps = self.machine.semantics(instruction.form).is_some_and(|semantics| semantics.may_jump());
         let mut targets = form.operands.iter().zip(&instruction.operands).filter(|(operand, _)| match operand.kind {
             OperandKind::Immediate { relative: Some(_), .. } => true,
             OperandKind::Immediate { bits, .. } => jumps && bits >= self.machine.code().address,

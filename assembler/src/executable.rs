@@ -1,6 +1,7 @@
 //! A linked program, and its form as the ELF file that [`isakit_spec::image`] describes.
 
-use std::collections::BTreeSet;
+use rustc_hash::FxHashSet;
+
 use std::ops::Range;
 
 use gimli::write::{Address, AttributeValue, DwarfUnit, EndianVec, LineProgram, LineString, Sections};
@@ -27,7 +28,7 @@ pub struct Executable {
     pub lines: Vec<LineRow>,
     pub spills: Vec<(u64, Role)>,
     /// The real instructions that the code holds.
-    pub forms: BTreeSet<FormId>,
+    pub forms: FxHashSet<FormId>,
 }
 
 /// All the sections of one kind.

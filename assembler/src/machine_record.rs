@@ -3,8 +3,6 @@
 //! The record covers how memory is laid out and how the program's own instructions are encoded. Timing, semantics and
 //! all other instructions may differ: running one executable on such variants is how they are compared.
 
-use std::collections::BTreeSet;
-
 use goblin::elf::Elf;
 use isakit_source::Diagnostic;
 use isakit_spec::{Body, Encoding, Form, FormId, Machine, OperandKind, Storage};
@@ -29,8 +27,10 @@ struct UsedForm {
     operands: u64,
 }
 
-pub(crate) fn add_record(machine: &Machine, used: &BTreeSet<FormId>, file: &mut ElfFile) {
-    let forms = used.iter().filter_map(|&id| encoded(&machine.forms[id])).map(|(form, encoding)| UsedForm {
+pub(crate) fn add_record(machine: &Machine, used: &rustc_hash::FxHashSet<FormId>, file: &mut ElfFile) {
+    let mut used: Vec<&Form> = used.iter().map(|&id| &machine.forms[id]).collect();
+    used.sort_by_key(|form| &form.rank);
+    let forms = used.into_iter().filter_map(encoded).map(|(form, encoding)| UsedForm {
         name: form.name.clone(),
         fixed: encoding.fixed.clone(),
         operands: operands_fingerprint(machine, form, encoding),
@@ -78,14 +78,14 @@ impl Record {
 impl UsedForm {
     /// An instruction that is merely missing is not misread: it faults if it is reached.
     fn is_misread_by(&self, machine: &Machine) -> bool {
-        let forms = || machine.forms.values().filter_map(encoded);
-        let is_same = |(form, encoding): (&Form, &Encoding)| {
-            (&form.name, &encoding.fixed) == (&self.name, &self.fixed)
-                && operands_fingerprint(machine, form, encoding) == self.operands
-        };
-        let overlaps =
-            |other: &Encoding| self.fixed.iter().zip(&other.fixed).all(|(a, b)| (a.1 ^ b.1) & a.0 & b.0 == 0);
-        !forms().any(is_same) && forms().any(|(form, encoding)| form.name == self.name || overlaps(encoding))
+        match machine.form_named(&self.name).and_then(|id| encoded(&machine.forms[id])) {
+            Some((form, encoding)) => {
+                encoding.fixed != self.fixed || operands_fingerprint(machine, form, encoding) != self.operands
+            }
+            None => {
+                machine.decode(|address| Some(self.fixed.get(address as usize).map_or(0, |unit| unit.1)), 0).is_some()
+            }
+        }
     }
 }
 

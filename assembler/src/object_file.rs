@@ -1,12 +1,13 @@
 //! A module as a file: a relocatable ELF container with the module in one section.
 //!
 //! Instructions are kept as forms and expressions, not as bytes with relocations, so the linker can relax them on any
-//! machine. Forms are numbered by the description, so an object holds a fingerprint of the one it was made for.
+//! machine. An object names each form that it uses, with a fingerprint of what the description said of it.
 
 use goblin::elf::Elf;
 use isakit_ops::Op;
 use isakit_source::Diagnostic;
-use isakit_spec::{FormId, Machine};
+use isakit_spec::{Body, FormId, Machine};
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::elf::{ElfFile, checksum, find_section};
@@ -24,11 +25,14 @@ const SCOPES: [Scope; 3] = [Scope::Label, Scope::Local, Scope::Global];
 const ROLES: [Role; 3] = [Role::Plain, Role::SpillLoad, Role::SpillStore];
 
 pub fn write_object(machine: &Machine, module: &Module) -> Vec<u8> {
+    let mut forms = FormTable::default();
+    let sections = module.sections.iter().map(|section| store_section(section, &mut forms)).collect();
     let stored = StoredModule {
+        forms: forms.order.iter().map(|&id| (machine.forms[id].name.clone(), form_fingerprint(machine, id))).collect(),
         machine: machine.name.clone(),
         fingerprint: fingerprint(machine),
         symbols: module.symbols.values().map(|symbol| (symbol.name.clone(), symbol.scope as u8)).collect(),
-        sections: module.sections.iter().map(store_section).collect(),
+        sections,
         files: module.files.clone(),
     };
     let body = postcard::to_stdvec(&stored).expect("the stored types can be serialised");
@@ -62,7 +66,10 @@ pub fn read_object(machine: &Machine, bytes: &[u8]) -> Result<Module, Diagnostic
     let (_, body) =
         (rest.split_first_chunk()).filter(|(sum, body)| **sum == checksum(body).to_le_bytes()).ok_or_else(damaged)?;
     let stored: StoredModule = postcard::from_bytes(body).map_err(|_| damaged())?;
-    if stored.fingerprint != fingerprint(machine) {
+    let known =
+        |(name, sum): &(String, u64)| machine.form_named(name).filter(|&id| form_fingerprint(machine, id) == *sum);
+    let forms: Vec<FormId> = stored.forms.iter().map_while(known).collect();
+    if stored.fingerprint != fingerprint(machine) || forms.len() < stored.forms.len() {
         let message = if stored.machine == machine.name {
             format!("this object file was made for a {} with other instructions or parameters", machine.name)
         } else {
@@ -70,15 +77,41 @@ pub fn read_object(machine: &Machine, bytes: &[u8]) -> Result<Module, Diagnostic
         };
         return Err(Diagnostic::new(message).help("build it again for this machine"));
     }
-    Restorer { machine, symbols: stored.symbols.len() }.module(stored).ok_or_else(damaged)
+    Restorer { machine, forms, symbols: stored.symbols.len() }.module(stored).ok_or_else(damaged)
 }
 
-/// Covers all that gives a module's numbers their meaning. Timing is left out, so it can change without a rebuild.
+/// With its forms', covers all that gives a module's numbers their meaning. Timing is left out, so it can change without a rebuild.
 fn fingerprint(machine: &Machine) -> u64 {
     let memories = [machine.code(), machine.data()].map(|memory| (memory.unit, memory.address, memory.endian));
     let files: Vec<_> = machine.files.values().map(|file| (file.bits, file.registers.len())).collect();
-    let forms: Vec<_> = machine.forms.values().map(|form| (&form.name, &form.operands, &form.body)).collect();
-    checksum(format!("{:?}", (machine.word, memories, files, forms)).as_bytes())
+    checksum(format!("{:?}", (machine.word, memories, files)).as_bytes())
+}
+
+fn form_fingerprint(machine: &Machine, id: FormId) -> u64 {
+    let form = &machine.forms[id];
+    let body = match &form.body {
+        Body::Encoded(encoding) => format!("{encoding:?}"),
+        Body::Expanded(steps) => {
+            steps.iter().map(|step| format!("{:?}", (form_fingerprint(machine, step.form), &step.operands))).collect()
+        }
+    };
+    checksum(format!("{:?}{body}", form.operands).as_bytes())
+}
+
+/// Numbers forms in the order of their first use.
+#[derive(Default)]
+struct FormTable {
+    order: Vec<FormId>,
+    numbers: FxHashMap<FormId, u32>,
+}
+
+impl FormTable {
+    fn number(&mut self, form: FormId) -> u32 {
+        *self.numbers.entry(form).or_insert_with(|| {
+            self.order.push(form);
+            self.order.len() as u32 - 1
+        })
+    }
 }
 
 // No stored type contains itself, so that no file can make reading recurse without bound.
@@ -87,6 +120,7 @@ fn fingerprint(machine: &Machine) -> u64 {
 struct StoredModule {
     machine: String,
     fingerprint: u64,
+    forms: Vec<(String, u64)>,
     symbols: Vec<(String, u8)>,
     sections: Vec<StoredSection>,
     files: Vec<String>,
@@ -127,12 +161,12 @@ enum Term {
     Operator(u8),
 }
 
-fn store_section(section: &Section) -> StoredSection {
+fn store_section(section: &Section, forms: &mut FormTable) -> StoredSection {
     let entries = section.items.iter().filter_map(|item| match item {
-        Item::Choice(sequences) => {
-            Some(StoredEntry::Choice(sequences.iter().map(|it| it.iter().filter_map(store_item).collect()).collect()))
-        }
-        _ => store_item(item).map(StoredEntry::Item),
+        Item::Choice(sequences) => Some(StoredEntry::Choice(
+            sequences.iter().map(|it| it.iter().filter_map(|item| store_item(item, forms)).collect()).collect(),
+        )),
+        _ => store_item(item, forms).map(StoredEntry::Item),
     });
     StoredSection {
         name: section.name.clone(),
@@ -142,11 +176,11 @@ fn store_section(section: &Section) -> StoredSection {
     }
 }
 
-fn store_item(item: &Item) -> Option<StoredItem> {
+fn store_item(item: &Item, forms: &mut FormTable) -> Option<StoredItem> {
     Some(match item {
         Item::Label(symbol) => StoredItem::Label(symbol.as_u32()),
         Item::Instruction { form, operands, role } => StoredItem::Instruction {
-            form: form.as_u32(),
+            form: forms.number(*form),
             operands: operands.iter().map(terms).collect(),
             role: *role as u8,
         },
@@ -172,6 +206,7 @@ fn terms(expr: &Expr) -> Vec<Term> {
 /// Rebuilds a module, checking every number that the linker will use as an index.
 struct Restorer<'a> {
     machine: &'a Machine,
+    forms: Vec<FormId>,
     symbols: usize,
 }
 
@@ -204,7 +239,7 @@ impl Restorer<'_> {
         Some(match stored {
             StoredItem::Label(symbol) => Item::Label(self.symbol(symbol)?),
             StoredItem::Instruction { form, operands, role } => {
-                let form = ((form as usize) < self.machine.forms.len()).then(|| FormId::from_u32(form))?;
+                let form = *self.forms.get(form as usize)?;
                 let operands: Vec<Expr> = operands.into_iter().map(|terms| self.expr(terms)).collect::<Option<_>>()?;
                 (operands.len() == self.machine.forms[form].operands.len()).then_some(())?;
                 Item::Instruction { form, operands, role: *ROLES.get(usize::from(role))? }

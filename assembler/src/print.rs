@@ -152,7 +152,7 @@ impl Printer<'_> {
             (_, operand) => self.expr(operand),
         });
         // A hint has no text of its own, and the text of a pseudo-instruction might be read as a form that is tried first.
-        let has_rival = || machine.forms_for(&text).next() != Some(id);
+        let has_rival = || machine.forms_for(&text).first() != Some(&id);
         if let Body::Expanded(steps) = &form.body
             && (form.syntax.is_none() || has_rival())
         {

@@ -2,40 +2,41 @@
 
 use std::cmp::Reverse;
 
-use isakit_ops::{Width, mask, to_signed};
+use isakit_ops::{mask, to_signed};
 use smallvec::{SmallVec, smallvec};
 
+use crate::load::Tree;
 use crate::{Body, Encoding, Form, FormId, Instruction, Machine, OperandKind, Relative, Sign};
 
-/// How many bits of the first unit choose a bucket.
-const KEY_BITS: Width = 8;
-
-/// The real forms that each value of a few bits of the first unit allows, most specific first.
-#[derive(Debug)]
-pub(crate) struct Decoder {
-    shift: Width,
-    buckets: Vec<Vec<FormId>>,
-}
+/// For each of the first units of an instruction, the mask of its fixed bits and their values.
+pub(crate) struct FixedBits(pub Vec<(u64, u64)>);
 
 impl Machine {
     /// The most specific real instruction at `pc`. `fetch` gives the code unit at an address.
     pub fn decode(&self, fetch: impl Fn(u64) -> Option<u64>, pc: u64) -> Option<Instruction> {
-        let decoder = self.decoder.get_or_init(|| Decoder::new(self));
         let addresses = mask(self.code().address) as u64;
-        let mut units: SmallVec<[u64; 8]> = smallvec![fetch(pc)?];
-        let bucket = &decoder.buckets[(units[0] >> decoder.shift) as usize % decoder.buckets.len()];
-        bucket.iter().find_map(|&id| {
-            let form = &self.forms[id];
-            let Body::Encoded(encoding) = &form.body else { return None };
-            for (index, &(fixed, bits)) in encoding.fixed.iter().enumerate() {
+        let mut units: SmallVec<[u64; 16]> = smallvec![fetch(pc)?];
+        let mut agrees = |fixed: &[(u64, u64)]| {
+            fixed.iter().enumerate().all(|(index, &(fixed, bits))| {
                 if index == units.len() {
-                    units.push(fetch(pc.wrapping_add(index as u64) & addresses)?);
+                    units.extend(fetch(pc.wrapping_add(index as u64) & addresses));
                 }
-                if units[index] & fixed != bits {
-                    return None;
+                units.get(index).is_some_and(|unit| unit & fixed == bits)
+            })
+        };
+        let mut candidates: SmallVec<[(FormId, &Encoding); 4]> = SmallVec::new();
+        for tree in self.forms.encodings.get_or_init(|| Tree::roots(self, self.real_instructions())) {
+            tree.search(self, &mut |tree| agrees(&tree.prefix.0), &mut |id| {
+                if let Body::Encoded(encoding) = &self.forms[id].body {
+                    candidates.push((id, encoding));
                 }
-            }
-            Some(Instruction { form: id, operands: self.operands_in(form, encoding, &units, pc)? })
+            });
+        }
+        candidates.retain(|(_, encoding)| agrees(&encoding.fixed));
+        let fixed_bits = |encoding: &Encoding| encoding.fixed.iter().map(|unit| unit.0.count_ones()).sum::<u32>();
+        candidates.sort_by_key(|&(id, encoding)| (Reverse(fixed_bits(encoding)), &self.forms[id].rank));
+        candidates.into_iter().find_map(|(form, encoding)| {
+            Some(Instruction { form, operands: self.operands_in(&self.forms[form], encoding, &units, pc)? })
         })
     }
 
@@ -72,26 +73,5 @@ impl Machine {
             }
         }
         Some(values)
-    }
-}
-
-impl Decoder {
-    fn new(machine: &Machine) -> Decoder {
-        let mut forms: Vec<(FormId, &Encoding)> = (machine.forms.iter())
-            .filter_map(|(id, form)| match &form.body {
-                Body::Encoded(encoding) => Some((id, encoding)),
-                Body::Expanded(_) => None,
-            })
-            .collect();
-        forms.sort_by_key(|(_, encoding)| Reverse(encoding.fixed.iter().map(|unit| unit.0.count_ones()).sum::<u32>()));
-        let key = mask(KEY_BITS) as u64;
-        let fixed_bits_at =
-            |shift: &Width| forms.iter().map(|(_, form)| (form.fixed[0].0 >> shift & key).count_ones()).sum::<u32>();
-        let shift = (0..=machine.code().unit.saturating_sub(KEY_BITS)).max_by_key(fixed_bits_at).unwrap_or(0);
-        let bucket = |value: u64| {
-            let allows = |(fixed, bits): (u64, u64)| value & (fixed >> shift) == bits >> shift & key;
-            forms.iter().filter(|(_, encoding)| allows(encoding.fixed[0])).map(|&(id, _)| id).collect()
-        };
-        Decoder { shift, buckets: (0..=key).map(bucket).collect() }
     }
 }

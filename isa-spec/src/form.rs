@@ -1,24 +1,26 @@
 //! A form: one instruction with a case chosen for each of its operands that has cases.
 
+use std::sync::OnceLock;
+
 use cranelift_entity::entity_impl;
 use isakit_ops::Width;
+use isakit_source::Diagnostic;
 use smallvec::SmallVec;
 
+use crate::load::Selection;
 use crate::semantics::Semantics;
-use crate::{Formula, RegisterFileId, Syntax};
+use crate::{Formula, Rank, RegisterFileId, Syntax};
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct FormId(u32);
 entity_impl!(FormId, "form");
 
 #[derive(Debug)]
 pub struct Form {
-    /// The instruction's key and its path of cases, for messages.
+    /// The instruction's key and its path of cases, which tell it from every other form.
     pub name: String,
     /// The registers and immediates that the syntax (or a hint's expansion) names. Semantics index this list.
     pub operands: Vec<Operand>,
-    /// Only a pseudo-instruction may have none.
-    pub semantics: Option<Semantics>,
     /// How many real instructions a pseudo-instruction expands to; `None` for a real one.
     pub expands_to: Option<u32>,
     /// In units of the code memory; for a pseudo-instruction, that of its whole expansion. So too the cycles.
@@ -28,9 +30,14 @@ pub struct Form {
     pub taken_cycles: u32,
     /// A hint for the compiler has none.
     pub syntax: Option<Syntax>,
+    /// One of its cases is a second spelling, so it is never decoded or compiled to.
+    pub is_alias: bool,
     /// Conditions on the operands, each with the text that it was written as.
     pub constraints: Vec<(Formula, String)>,
     pub body: Body,
+    pub rank: Rank,
+    pub(crate) selection: Selection,
+    pub(crate) semantics: OnceLock<Result<Option<Semantics>, Box<Diagnostic>>>,
 }
 
 #[derive(Debug)]

@@ -7,14 +7,16 @@ mod formula;
 pub mod image;
 mod load;
 mod machine;
+mod platform;
 pub mod semantics;
 mod syntax;
 
 pub use encode::{EncodeError, Misfit};
 pub use form::*;
 pub use formula::{Formula, NumberFunction};
-pub use load::{load, load_file};
+pub use load::{Family, Forms, Mode, Outline, Rank, load, load_file};
 pub use machine::*;
+pub use platform::{Platform, SystemCalls};
 pub use syntax::{OperandReader, Syntax, format_number, is_word_character, leading_word};
 
 /// The name and text of each description that needs no file.
@@ -23,4 +25,5 @@ pub const BUILT_IN: &[(&str, &str)] = &[
     ("rv32im", include_str!("../machines/rv32im.toml")),
     ("cisc16", include_str!("../machines/cisc16.toml")),
     ("acc8", include_str!("../machines/acc8.toml")),
+    ("x86-64", include_str!("../machines/x86-64.toml")),
 ];

@@ -1,16 +1,12 @@
 //! A checked machine: its storage, devices, conventions and instruction forms.
 
-use std::sync::OnceLock;
-
 use cranelift_entity::{PrimaryMap, entity_impl};
 use isakit_ops::Width;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::decode::Decoder;
 use crate::semantics::Semantics;
-use crate::syntax::Mnemonics;
-use crate::{Form, FormId, NumberFunction};
+use crate::{Forms, NumberFunction, Platform};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct MemoryId(u32);
@@ -40,15 +36,12 @@ pub struct Machine {
     pub registers: PrimaryMap<RegisterId, Register>,
     pub devices: Vec<Device>,
     pub abi: Abi,
-    /// The real instructions and then the pseudo-instructions, each in file order.
-    pub forms: PrimaryMap<FormId, Form>,
+    pub forms: Forms,
     /// The functions that assembly may call as `%name(...)`.
     pub functions: Vec<NumberFunction>,
     /// The width of the widest word or address. Assembly may write a negative number as its unsigned reading at it.
     pub(crate) number_bits: Width,
     pub(crate) register_names: FxHashMap<String, SmallVec<[RegisterId; 1]>>,
-    pub(crate) mnemonics: Mnemonics,
-    pub(crate) decoder: OnceLock<Decoder>,
 }
 
 /// An address space. Addresses and sizes count its units.
@@ -164,36 +157,6 @@ pub struct Abi {
     pub platform: Option<Platform>,
 }
 
-/// An operating system's interface, which a description selects but cannot describe.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Platform {
-    LinuxRiscV,
-}
-
-/// The numbers of the system calls that guests may make.
-#[derive(Clone, Copy, Debug)]
-pub struct SystemCalls {
-    pub read: u64,
-    pub write: u64,
-    pub brk: u64,
-    pub exit: u64,
-    pub exit_group: u64,
-}
-
-impl Platform {
-    pub fn system_calls(self) -> SystemCalls {
-        match self {
-            Platform::LinuxRiscV => SystemCalls { read: 63, write: 64, brk: 214, exit: 93, exit_group: 94 },
-        }
-    }
-
-    pub fn elf_machine(self) -> u16 {
-        match self {
-            Platform::LinuxRiscV => 243,
-        }
-    }
-}
-
 impl Register {
     pub fn name(&self) -> &str {
         &self.names[0]
@@ -235,11 +198,6 @@ impl Machine {
 
     pub fn data(&self) -> &Memory {
         &self.memories[self.abi.data_memory]
-    }
-
-    /// The largest power of two that divides the size of every instruction.
-    pub fn instruction_alignment(&self) -> u64 {
-        1 << self.forms.values().map(|form| form.size.trailing_zeros()).min().unwrap_or(0)
     }
 
     /// The first register that has this name.

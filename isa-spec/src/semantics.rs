@@ -14,7 +14,7 @@ pub struct Semantics {
     pub body: Vec<Statement>,
     /// The widths of the variables that are assigned more than once.
     pub locals: Vec<Width>,
-    /// The value of a device's `read`.
+    /// The value of a device's `read`, or of an addressing mode.
     pub result: Option<NodeId>,
 }
 
@@ -30,6 +30,8 @@ pub enum Leaf {
     Undefined,
     /// The value stored to a device, one word wide.
     Written,
+    /// In an outline, the address that its addressing mode gives.
+    Address,
     /// What one statement read or was given; the number only tells results apart.
     Result(u32),
 }

@@ -1,10 +1,11 @@
 //! How a form is written: printing it, and recognising it in a line of assembly.
 
-use cranelift_entity::PrimaryMap;
-use rustc_hash::FxHashMap;
+use std::sync::Arc;
+
 use smallvec::SmallVec;
 
-use crate::{Form, FormId, Instruction, Machine, OperandKind, RegisterFileId};
+use crate::load::Tree;
+use crate::{FormId, Instruction, Machine, OperandKind, RegisterFileId};
 
 /// A form's text, with every case substituted.
 #[derive(Clone, Debug, Default)]
@@ -29,9 +30,11 @@ pub trait OperandReader {
     fn number<'t>(&mut self, text: &'t str) -> Option<(Self::Value, &'t str)>;
 }
 
-/// The forms that begin with each word, shortest first. Those that begin with no fixed word are under `""`.
-#[derive(Debug, Default)]
-pub(crate) struct Mnemonics(FxHashMap<String, Vec<FormId>>);
+/// The start of a syntax, and the operands in it.
+pub(crate) struct Spelling {
+    pub syntax: Syntax,
+    pub operands: SmallVec<[OperandKind; 4]>,
+}
 
 pub fn is_word_character(character: char) -> bool {
     character.is_ascii_alphanumeric() || character == '_' || character == '.'
@@ -100,17 +103,82 @@ impl Machine {
         Some((register.index, rest))
     }
 
-    /// The forms that a line may be, judging by its first word; shortest first, then in the order of `forms`.
-    pub fn forms_for(&self, line: &str) -> impl Iterator<Item = FormId> + Clone {
-        let listed = |word: &str| self.mnemonics.0.get(word).map_or(&[][..], Vec::as_slice);
-        let word = leading_word(line).0;
-        let named = if word.is_empty() { &[] } else { listed(word) };
-        named.iter().chain(listed("")).copied()
+    /// The forms that a line may be; shortest first, then in file order.
+    pub fn forms_for(&self, line: &str) -> Arc<[FormId]> {
+        if self.is_large() { self.forms_before(usize::MAX, line, true).into() } else { self.forms_beginning(line) }
     }
 
-    /// Every word that an instruction begins with, in no order.
-    pub fn mnemonics(&self) -> impl Iterator<Item = &str> {
-        self.mnemonics.0.keys().map(String::as_str).filter(|word| !word.is_empty())
+    /// The same, judging by the line's first word alone.
+    pub fn forms_beginning(&self, line: &str) -> Arc<[FormId]> {
+        let (word, known) = (leading_word(line).0, &self.forms.by_mnemonic);
+        if let Some(forms) = known.read().expect("the lock is held only for a look-up").get(word) {
+            return forms.clone();
+        }
+        let forms: Arc<[FormId]> = self.forms_before(usize::MAX, word, false).into();
+        known.write().expect("the lock is held only for a look-up").insert(word.to_owned(), forms.clone());
+        forms
+    }
+
+    pub fn forms_without_operands(&self) -> Vec<FormId> {
+        self.search_spellings(usize::MAX, |tree| tree.prefix.operands.is_empty())
+    }
+
+    /// Every word that an instruction begins with, perhaps more than once.
+    pub fn mnemonics(&self) -> Vec<&str> {
+        self.mnemonics_before(usize::MAX)
+    }
+
+    pub(crate) fn mnemonics_before(&self, instruction: usize) -> Vec<&str> {
+        let mut words = Vec::new();
+        self.search_spellings(instruction, |tree| {
+            let syntax = &tree.prefix.syntax;
+            let is_whole = tree.is_leaf() || syntax.pieces.len() > 1;
+            if is_whole && !syntax.mnemonic().is_empty() && tree.has_forms(self) {
+                words.push(syntax.mnemonic());
+            }
+            !is_whole
+        });
+        words
+    }
+
+    pub(crate) fn forms_before(&self, instruction: usize, line: &str, reads_operands: bool) -> Vec<FormId> {
+        self.search_spellings(instruction, |tree| self.may_begin(tree, line, reads_operands))
+    }
+
+    fn search_spellings<'m>(&'m self, before: usize, mut test: impl FnMut(&'m Tree<Spelling>) -> bool) -> Vec<FormId> {
+        let trees = self.forms.spellings.get_or_init(|| Tree::roots(self, self.instructions()));
+        let mut forms = Vec::new();
+        for tree in trees.iter().take_while(|tree| tree.instruction() < before) {
+            tree.search(self, &mut test, &mut |form| forms.push(form));
+        }
+        forms.sort_by_key(|&form| (self.forms[form].size, &self.forms[form].rank));
+        forms
+    }
+
+    /// Whether a line agrees with the start of a syntax, as far as its first number or else only in its first word.
+    fn may_begin(&self, tree: &Tree<Spelling>, line: &str, reads_operands: bool) -> bool {
+        let Spelling { syntax: Syntax { pieces }, operands } = &tree.prefix;
+        let mut rest = line;
+        for (at, piece) in pieces.iter().enumerate() {
+            let following = &pieces[at + 1..];
+            rest = rest.trim_ascii_start();
+            let after = match piece {
+                Piece::Word(word) if following.is_empty() && !tree.is_leaf() => return rest.starts_with(word.as_str()),
+                Piece::Word(_) if at == 0 => piece.skip(rest, following),
+                _ if !reads_operands => return true,
+                Piece::Mark('+') if following.is_empty() => return rest.starts_with(['+', '-']),
+                // An expansion holds its own operands in braces.
+                Piece::Operand(_) if rest.starts_with('{') => rest.split_once('}').map(|(_, after)| after),
+                Piece::Operand(index) => match operands[*index] {
+                    OperandKind::Register(file) => self.read_register(rest, file).map(|(_, after)| after),
+                    OperandKind::Immediate { .. } => return true,
+                },
+                _ => piece.skip(rest, following),
+            };
+            let Some(after) = after else { return false };
+            rest = after;
+        }
+        true
     }
 
     /// The operands, if the whole line is written in this form. If not, how many bytes were left where it differed.
@@ -128,13 +196,6 @@ impl Machine {
             rest = rest.trim_ascii_start();
             let following = &pieces[at + 1..];
             let after = match piece {
-                Piece::Space => Some(rest),
-                Piece::Word(word) => rest.strip_prefix(word.as_str()).filter(|after| {
-                    matches!(following.first(), Some(Piece::Operand(_))) || !after.starts_with(is_word_character)
-                }),
-                // `[base - 8]` is `[base + -8]`.
-                Piece::Mark('+') if rest.starts_with('-') && begins_with_operand(following) => Some(rest),
-                Piece::Mark(mark) => rest.strip_prefix(*mark),
                 Piece::Operand(index) => match form.operands[*index].kind {
                     OperandKind::Register(file) => reader.register(rest, file),
                     OperandKind::Immediate { .. } => reader.number(rest),
@@ -147,11 +208,27 @@ impl Machine {
                         Some(after)
                     }
                 }),
+                _ => piece.skip(rest, following),
             };
             rest = after.ok_or(rest.len())?;
         }
         rest = rest.trim_ascii_start();
         if rest.is_empty() { Ok(values) } else { Err(rest.len()) }
+    }
+}
+
+impl Piece {
+    /// What is left of a text after fixed syntax.
+    fn skip<'t>(&self, text: &'t str, following: &[Piece]) -> Option<&'t str> {
+        match self {
+            Piece::Space | Piece::Operand(_) => Some(text),
+            Piece::Word(word) => text.strip_prefix(word.as_str()).filter(|after| {
+                matches!(following.first(), Some(Piece::Operand(_))) || !after.starts_with(is_word_character)
+            }),
+            // `[base - 8]` is `[base + -8]`.
+            Piece::Mark('+') if text.starts_with('-') && begins_with_operand(following) => Some(text),
+            Piece::Mark(mark) => text.strip_prefix(*mark),
+        }
     }
 }
 
@@ -182,9 +259,9 @@ impl Syntax {
         !self.pieces.is_empty()
     }
 
-    /// Whether the syntax holds this punctuation, which then cannot begin a comment.
-    pub fn uses(&self, mark: char) -> bool {
-        self.pieces.iter().any(|piece| matches!(piece, Piece::Mark(used) if *used == mark))
+    /// Whether this word is fixed text among the operands.
+    pub fn has_keyword(&self, keyword: &str) -> bool {
+        self.pieces.iter().skip(1).any(|piece| matches!(piece, Piece::Word(word) if word == keyword))
     }
 
     pub(crate) fn mnemonic(&self) -> &str {
@@ -192,15 +269,6 @@ impl Syntax {
             [Piece::Word(_), Piece::Operand(_), ..] => "",
             [Piece::Word(word), ..] => word,
             _ => "",
-        }
-    }
-}
-
-impl Mnemonics {
-    pub(crate) fn add(&mut self, id: FormId, forms: &PrimaryMap<FormId, Form>) {
-        if let Some(syntax) = &forms[id].syntax {
-            let list = self.0.entry(syntax.mnemonic().to_owned()).or_default();
-            list.insert(list.partition_point(|&other| forms[other].size <= forms[id].size), id);
         }
     }
 }

@@ -25,7 +25,7 @@ pub fn run(seed: u64) -> Result<()> {
     let mut random = fastrand::Rng::with_seed(seed);
     let mut lines = Vec::new();
     let mut forms = 0;
-    for id in machine.forms.keys() {
+    for id in machine.all_forms() {
         let before = lines.len();
         lines.extend(std::iter::repeat_with(|| sample(&machine, id, &mut random)).take(SAMPLES_PER_FORM).flatten());
         ensure!(

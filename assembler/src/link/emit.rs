@@ -1,7 +1,6 @@
 //! The bytes, symbols and line table of a program that has been laid out.
 
 use std::cell::OnceCell;
-use std::collections::BTreeSet;
 
 use isakit_ops::mask;
 use isakit_source::Diagnostics;
@@ -35,7 +34,7 @@ pub fn executable(machine: &Machine, program: &Program, layout: &Layout) -> Resu
         files: program.modules.iter().flat_map(|module| module.files.iter().cloned()).collect(),
         lines: Vec::new(),
         spills: Vec::new(),
-        forms: BTreeSet::new(),
+        forms: Default::default(),
     };
     let mut emitter =
         Emitter { machine, program, layout, out, first_code: None, filler: OnceCell::new(), errors: Vec::new() };
@@ -184,7 +183,11 @@ impl Emitter<'_> {
     fn pad_code(&self, length: usize, bytes: &mut Vec<u8>) {
         let filler = self.filler.get_or_init(|| {
             let machine = self.machine;
-            let idle = machine.forms.iter().filter(|(id, form)| form.operands.is_empty() && is_idle(machine, *id, &[]));
+            let idle = machine
+                .forms_without_operands()
+                .into_iter()
+                .filter(|&id| is_idle(machine, id, &[]))
+                .map(|id| (id, &machine.forms[id]));
             let mut filler = Vec::new();
             // A pseudo-instruction that does nothing is the author's own choice of one.
             let best = idle.min_by_key(|(_, form)| (form.size, form.expands_to.is_none()));
@@ -225,8 +228,8 @@ pub(crate) fn push_value(memory: &Memory, units: u32, value: i128, out: &mut Vec
 }
 
 /// Whether a form with these operands changes nothing.
-fn is_idle(machine: &Machine, form: FormId, operands: &[Option<i128>]) -> bool {
-    let form = &machine.forms[form];
+fn is_idle(machine: &Machine, id: FormId, operands: &[Option<i128>]) -> bool {
+    let form = &machine.forms[id];
     if let Body::Expanded(steps) = &form.body {
         return steps.iter().all(|step| {
             let values: Vec<_> = step.operands.iter().map(|it: &Formula| it.evaluate(operands, None)).collect();
@@ -239,7 +242,7 @@ fn is_idle(machine: &Machine, form: FormId, operands: &[Option<i128>]) -> bool {
         }
         _ => false,
     };
-    form.semantics.iter().flat_map(|semantics| &semantics.body).all(|statement| match statement {
+    machine.semantics(id).iter().flat_map(|semantics| &semantics.body).all(|statement| match statement {
         Statement::Read { .. } => true,
         Statement::Write { place: Place::Operand(index), .. } => is_zero(*index),
         _ => false,

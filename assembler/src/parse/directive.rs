@@ -90,7 +90,7 @@ impl Assembler<'_> {
             if word.starts_with(".cfi_") {
                 return Ok(());
             }
-            if self.machine.mnemonics().any(|mnemonic| mnemonic == word) {
+            if self.machine.mnemonics().contains(&word) {
                 return self.instruction(line, text, Role::Plain);
             }
             let known = DIRECTIVES.iter().flat_map(|(names, _)| *names).chain(&blocks::DIRECTIVES).copied();

@@ -16,10 +16,12 @@ impl Assembler<'_> {
     pub(super) fn instruction(&mut self, line: &Line, text: &str, role: Role) -> Result<()> {
         let span = line.span_of(text);
         let mut search = Search { fitting: SmallVec::new(), misfit: None, mismatch: (usize::MAX, None) };
-        // A symbol may have a register's name, but only where no form takes a register.
-        for stops_at_registers in [true, false] {
-            if search.fitting.is_empty() && search.misfit.is_none() {
-                search.run(Reader { assembler: self, line, stops_at_registers, error: None }, text);
+        // A symbol may have the name of a register or keyword, but only where no form takes that.
+        // Forms that cannot fit are tried last, only to find where the line goes wrong.
+        for (stops_at_registers, tries_all) in [(true, false), (false, false), (true, true), (false, true)] {
+            if search.fitting.is_empty() && search.misfit.is_none() && (!tries_all || self.machine.is_large()) {
+                let forms = if tries_all { self.machine.forms_beginning(text) } else { self.machine.forms_for(text) };
+                search.run(Reader { assembler: self, line, forms: &forms, stops_at_registers, error: None }, text);
             }
         }
         if search.fitting.is_empty() {
@@ -46,8 +48,8 @@ impl Assembler<'_> {
     fn mismatch(&self, line: &Line, text: &str, (left, cause): (usize, Option<Diagnostic>)) -> Diagnostic {
         let machine = self.machine;
         let mnemonic = first_token(text);
-        if !machine.mnemonics().any(|known| known == mnemonic) && left >= text.len() {
-            let known = machine.mnemonics().chain(self.macros.keys().map(String::as_str));
+        if !machine.mnemonics().contains(&mnemonic) && left >= text.len() {
+            let known = machine.mnemonics().into_iter().chain(self.macros.keys().map(String::as_str));
             return Diagnostic::at(line.span_of(mnemonic), format!("{} has no instruction `{mnemonic}`", machine.name))
                 .suggest(mnemonic, known);
         }
@@ -57,7 +59,7 @@ impl Assembler<'_> {
             _ => Diagnostic::at(line.span_of(found), format!("`{mnemonic}` cannot take `{found}` here")),
         });
         let mut syntaxes: Vec<String> = Vec::new();
-        for form in machine.forms_for(leading_word(text).0) {
+        for &form in machine.forms_beginning(text).iter().filter(|&&form| !machine.forms[form].is_alias) {
             let syntax = machine.format_with(form, |index| format!("{{{}}}", machine.forms[form].operands[index].name));
             if !syntaxes.contains(&syntax) {
                 syntaxes.push(syntax);
@@ -84,7 +86,7 @@ impl Search {
     fn run(&mut self, mut reader: Reader, text: &str) {
         let machine = reader.assembler.machine;
         let mut misfit = None;
-        for form in machine.forms_for(text) {
+        for &form in reader.forms {
             let read = machine.read_operands(form, text, &mut reader);
             let error = reader.error.take();
             let operands = match read {
@@ -126,6 +128,8 @@ impl PartialEq for Operand {
 struct Reader<'p, 'a> {
     assembler: &'p mut Assembler<'a>,
     line: &'p Line<'p>,
+    /// Those that the line may be.
+    forms: &'p [FormId],
     stops_at_registers: bool,
     error: Option<Diagnostic>,
 }
@@ -140,6 +144,13 @@ impl OperandReader for Reader<'_, '_> {
     }
 
     fn number<'t>(&mut self, text: &'t str) -> Option<(Operand, &'t str)> {
+        let mut syntaxes = self.forms.iter().flat_map(|&form| &self.assembler.machine.forms[form].syntax);
+        if self.stops_at_registers
+            && text.starts_with(char::is_alphabetic)
+            && syntaxes.any(|syntax| syntax.has_keyword(leading_word(text).0))
+        {
+            return None;
+        }
         let mut operands = self.assembler.operands(self.line, text);
         operands.stops_at_registers = self.stops_at_registers;
         // `(r1)` is `0(r1)`, on a machine that has no shorter form for it.

@@ -35,7 +35,7 @@ pub struct Comments {
 
 impl Comments {
     pub fn of(machine: &Machine) -> Comments {
-        let uses = |mark| machine.forms.values().flat_map(|form| &form.syntax).any(|syntax| syntax.uses(mark));
+        let uses = |mark| machine.syntax_uses(mark);
         Comments {
             syntax_has_hash: uses('#'),
             syntax_has_semicolon: uses(';'),

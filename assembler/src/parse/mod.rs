@@ -99,7 +99,7 @@ impl<'a> Assembler<'a> {
     fn statement(&mut self, line: &Line, text: &str) -> Result<()> {
         if let Some((name, rest)) = symbols::read_name(text)
             && let Some(value) = rest.trim_ascii_start().strip_prefix('=').filter(|value| !value.starts_with('='))
-            && self.machine.forms_for(text).next().is_none()
+            && self.machine.forms_for(text).is_empty()
         {
             let mut operands = self.operands(line, value);
             let value = operands.expression()?;

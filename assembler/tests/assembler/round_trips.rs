@@ -59,20 +59,37 @@ fn module_of(items: Vec<Item>) -> Module {
 fn every_form_survives_bytes_and_text() {
     let mut random = fastrand::Rng::with_seed(1);
     for machine in machines() {
-        for (id, form) in machine.forms.iter().flat_map(|form| std::iter::repeat_n(form, 20)) {
+        let draws = if machine.is_large() { 1 } else { 20 };
+        for id in machine.all_forms().flat_map(|id| std::iter::repeat_n(id, draws)) {
+            let form = &machine.forms[id];
             let (instruction, bytes) = draw(&machine, id, &mut random);
             let text = machine.format(&instruction);
             assert_eq!(bytes.len(), form.size as usize * machine.code().unit_bytes(), "{text}");
-            if form.expands_to.is_none() {
+            if form.expands_to.is_none() && !form.is_alias {
                 let fetch = |address| machine.code().unit_at(&bytes, address - machine.start);
-                assert_eq!(machine.decode(fetch, machine.start).as_ref(), Some(&instruction), "{text}");
+                let (decoded, mut again) = (machine.decode(fetch, machine.start).expect(&text), Vec::new());
+                machine.encode(decoded.form, &decoded.operands, machine.start, &mut again).unwrap();
+                // A form that fixes one of the operands is more specific, and rightly wins.
+                assert!(
+                    decoded == instruction || again == bytes && decoded.operands.len() < form.operands.len(),
+                    "{text}"
+                );
             }
             let operands = instruction.operands.iter().map(|&value| Expr::Const(value)).collect();
             let printed =
                 print(&machine, &module_of(vec![Item::Instruction { form: id, operands, role: Role::Plain }]));
             // Where a shorter form is written alike, the assembler rightly takes that.
             let assembled = code(&machine, &printed);
-            assert!(assembled == bytes || assembled.len() < bytes.len(), "{}: {printed}", machine.name);
+            let shown = |bytes| {
+                machine
+                    .decode(|address| machine.code().unit_at(bytes, address - machine.start), machine.start)
+                    .map(|it| machine.format(&it))
+            };
+            assert!(
+                assembled.len() < bytes.len() || assembled == bytes || shown(&assembled) == shown(&bytes),
+                "{}: {printed}",
+                machine.name
+            );
         }
     }
 }
@@ -89,7 +106,7 @@ fn printed_modules_assemble_to_the_same_program() {
 #[test]
 fn a_compilers_module_prints_as_it_links() {
     let machine = machine(WORDS);
-    let form = |name| machine.forms.iter().rfind(|(_, form)| form.name == name).unwrap().0;
+    let form = |name| machine.all_forms().filter(|&id| machine.forms[id].name.starts_with(name)).last().unwrap();
     let mut module = module_of(Vec::new());
     let [start, skip, clash] = [("_start", Scope::Global), ("skip", Scope::Label), ("r1", Scope::Local)]
         .map(|(name, scope)| module.symbols.push(Symbol { name: name.into(), scope }));

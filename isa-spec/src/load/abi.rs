@@ -73,7 +73,7 @@ impl<'d> Loader<'d> {
             preserved: self.register_list(machine, table, "preserved"),
             int: self.optional_number(table, "int", 16..=64).map_or(default.int, |bits| bits as Width),
             data_memory,
-            platform: self.keyword(table, "platform", &[("linux-riscv", Platform::LinuxRiscV)]),
+            platform: self.keyword(table, "platform", Platform::KEYS),
         };
     }
 

@@ -25,7 +25,7 @@ pub fn difference(
     mut run: impl FnMut(&Instruction, u64, &mut State) -> Result<u64, Stop>,
 ) -> Option<String> {
     let form = &machine.forms[id];
-    let claim = form.semantics.as_ref()?;
+    let claim = machine.semantics(id)?;
     let addresses = mask(machine.code().address) as u64;
     let pc = (addresses / 2) & !0xff;
     let next = pc + u64::from(form.size);
@@ -99,7 +99,7 @@ fn run_expansion(machine: &Machine, pseudo: &Instruction, start: u64, state: &mu
     let mut pc = start;
     for _ in 0..MAX_INSTRUCTIONS_RUN {
         let Some((_, instruction)) = program.iter().find(|(address, _)| *address == pc) else { return Ok(pc) };
-        let semantics = machine.forms[instruction.form].semantics.as_ref().ok_or(Stop::Fault)?;
+        let semantics = machine.semantics(instruction.form).ok_or(Stop::Fault)?;
         pc = state.run(semantics, instruction, pc)?;
     }
     Err(Stop::Endless)

@@ -14,7 +14,8 @@ pub fn clashes(machine: &Machine, places: &[(FormId, Span)]) -> Vec<Diagnostic> 
     let (mut seen, mut errors) = (FxHashSet::default(), Vec::new());
     let mut reported = None;
     for &(id, span) in places {
-        if !seen.insert(fixed_bits(machine, id))
+        // Only some forms of a large description are listed, so the decoder is asked about the others.
+        if (!seen.insert(fixed_bits(machine, id)) || machine.is_large() && is_shadowed(machine, id))
             && reported != Some(span)
             && let Some(rival) = rival(machine, id)
         {
@@ -34,6 +35,12 @@ fn fixed_bits(machine: &Machine, id: FormId) -> &[(u64, u64)] {
     }
 }
 
+fn is_shadowed(machine: &Machine, id: FormId) -> bool {
+    let fixed = fixed_bits(machine, id);
+    let decoded = machine.decode(|address| fixed.get(address as usize).map(|unit| unit.1), 0);
+    !machine.forms[id].is_alias && decoded.is_some_and(|it| it.form != id && fixed_bits(machine, it.form) == fixed)
+}
+
 /// A form with the same fixed bits that the decoder takes for this one, though it does something else.
 fn rival(machine: &Machine, id: FormId) -> Option<FormId> {
     let mut rival = None;
@@ -44,7 +51,7 @@ fn rival(machine: &Machine, id: FormId) -> Option<FormId> {
         let decoded = decoded.filter(|it| it.form != id && fixed_bits(machine, it.form) == fixed_bits(machine, id));
         let decoded = decoded.ok_or(Stop::Fault)?;
         rival = Some(decoded.form);
-        state.run(machine.forms[decoded.form].semantics.as_ref().ok_or(Stop::Fault)?, &decoded, pc)
+        state.run(machine.semantics(decoded.form).ok_or(Stop::Fault)?, &decoded, pc)
     })?;
     rival
 }

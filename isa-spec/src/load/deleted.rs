@@ -3,10 +3,13 @@
 use rustc_hash::FxHashSet;
 
 use super::Loader;
-use super::forms::MAX_FORMS;
-use super::instance::{Instance, Trail};
+use super::ast::TemplatePiece;
+use super::check::MAX_FORMS;
+use super::forms::syntax_of;
+use super::instance::Instance;
 use super::rules::Rules;
 use super::table::{Entry, Table};
+use super::trail::Trail;
 use crate::Machine;
 
 impl<'d> Loader<'d> {
@@ -49,8 +52,16 @@ fn mnemonics<'r>(rules: &'r Rules<'r>, machine: &Machine, row: &'r Table, budget
         *budget -= 1;
         let mut instance = Instance::new(rules);
         (instance.trail, instance.declaring) = (current, true);
-        found.extend(instance.syntax(machine, syntax).map(|syntax| syntax.mnemonic().to_owned()));
-        trail = instance.trail.advanced();
+        // Only the choices that the first word depends on are varied.
+        let mut written = Vec::new();
+        for piece in syntax.template().unwrap_or_default() {
+            let is_whole = instance.write_piece(machine, piece, None, &mut written).is_ok();
+            if !is_whole || matches!(piece, TemplatePiece::Text(text) if text.contains(' ')) {
+                break;
+            }
+        }
+        found.insert(syntax_of(written).mnemonic().to_owned());
+        trail = instance.trail.advanced(|_| true);
     }
     found
 }

@@ -7,6 +7,7 @@ use super::Result;
 use super::ast::{EncodingPiece, Expr, Name};
 use super::instance::{Instance, Meaning, Scope};
 use super::number::slice_bounds;
+use super::rules::OperandRule;
 use super::text::Text;
 use crate::{Encoding, Endian, Field, Machine, OperandKind};
 
@@ -16,6 +17,8 @@ const MAX_BITS: usize = 1024;
 enum Bit {
     Fixed(bool),
     Operand(usize, Width),
+    /// Of an operand that may or may not turn out to be in the syntax.
+    Unknown,
     WordEnd,
 }
 
@@ -23,19 +26,7 @@ impl<'r> Instance<'r> {
     pub fn encoding(&mut self, machine: &Machine, text: &'r Text) -> Result<Encoding> {
         let mut bits = Vec::new();
         self.bits(machine, text, None, &mut bits)?;
-        let code = machine.code();
-        let mut encoding = Encoding { covered: vec![0; self.fields.len()], ..Encoding::default() };
-        for word in bits.split(|&bit| bit == Bit::WordEnd) {
-            if !word.len().is_multiple_of(code.unit as usize) {
-                let message = format!("{} bits are not a whole number of {}-bit units", word.len(), code.unit);
-                return Err(Diagnostic::at(text.span, message));
-            }
-            let units = word.chunks(code.unit as usize);
-            match code.endian {
-                Endian::Big => units.for_each(|unit| add_unit(&mut encoding, unit)),
-                Endian::Little => units.rev().for_each(|unit| add_unit(&mut encoding, unit)),
-            }
-        }
+        let encoding = self.units(machine, &bits, text.span)?;
         if encoding.fixed.is_empty() {
             return Err(Diagnostic::at(text.span, "an encoding cannot be empty"));
         }
@@ -46,6 +37,38 @@ impl<'r> Instance<'r> {
             }
             None => Ok(encoding),
         }
+    }
+
+    /// The fixed bits of the words that come before the first operand that is not pinned.
+    pub fn leading_bits(&mut self, machine: &Machine, text: &'r Text) -> Vec<(u64, u64)> {
+        let mut bits = Vec::new();
+        if self.bits(machine, text, None, &mut bits).is_err() {
+            bits.truncate(bits.iter().rposition(|&bit| bit == Bit::WordEnd).unwrap_or(0));
+        }
+        self.units(machine, &bits, text.span).map_or_else(|_| Vec::new(), |encoding| encoding.fixed)
+    }
+
+    pub fn count_bits(&mut self, machine: &Machine, text: &'r Text) -> Result<u32> {
+        let mut bits = Vec::new();
+        self.bits(machine, text, None, &mut bits)?;
+        Ok(bits.iter().filter(|&&bit| bit != Bit::WordEnd).count() as u32)
+    }
+
+    fn units(&self, machine: &Machine, bits: &[Bit], span: Span) -> Result<Encoding> {
+        let code = machine.code();
+        let mut encoding = Encoding { covered: vec![0; self.fields.len()], ..Encoding::default() };
+        for word in bits.split(|&bit| bit == Bit::WordEnd) {
+            if !word.len().is_multiple_of(code.unit as usize) {
+                let message = format!("{} bits are not a whole number of {}-bit units", word.len(), code.unit);
+                return Err(Diagnostic::at(span, message));
+            }
+            let units = word.chunks(code.unit as usize);
+            match code.endian {
+                Endian::Big => units.for_each(|unit| add_unit(&mut encoding, unit)),
+                Endian::Little => units.rev().for_each(|unit| add_unit(&mut encoding, unit)),
+            }
+        }
+        Ok(encoding)
     }
 
     /// What a case counts as in `where`: its encoding, read as a number.
@@ -94,13 +117,20 @@ impl<'r> Instance<'r> {
         scope: Scope,
         out: &mut Vec<Bit>,
     ) -> Result<bool> {
+        // What the names within a copy mean depends on the syntax, which a search by encoding has not read.
+        if self.halts
+            && matches!(self.rules.operands.get(name.name.as_str()), Some(OperandRule::Cases { is_copy: true, .. }))
+        {
+            return Err(Diagnostic::new(""));
+        }
         match self.meaning(name, scope)? {
             Meaning::Field(index) => {
                 out.extend((0..self.fields[index].bits).rev().map(|bit| Bit::Operand(index, bit)));
                 return Ok(matches!(self.fields[index].operand.kind, OperandKind::Register(_)));
             }
             Meaning::Absent(rule) => {
-                out.extend((0..self.kind_of(machine, rule, scope)?.1).map(|_| Bit::Fixed(false)));
+                let bit = if self.halts { Bit::Unknown } else { Bit::Fixed(false) };
+                out.extend((0..self.kind_of(machine, rule, scope)?.1).map(|_| bit));
                 return Ok(true);
             }
             Meaning::Case(choice) => {
@@ -139,7 +169,7 @@ fn add_unit(encoding: &mut Encoding, bits: &[Bit]) {
     let (mut fixed, mut values) = (0, 0);
     for (shift, &bit) in (0..).zip(bits.iter().rev()) {
         let Bit::Operand(operand, low) = bit else {
-            fixed |= 1 << shift;
+            fixed |= u64::from(bit != Bit::Unknown) << shift;
             values |= u64::from(bit == Bit::Fixed(true)) << shift;
             continue;
         };

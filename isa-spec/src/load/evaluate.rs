@@ -160,7 +160,7 @@ impl<'m> State<'m> {
                 Node::Leaf(Leaf::Pc) => frame.pc.into(),
                 Node::Leaf(Leaf::Next) => frame.next.into(),
                 Node::Leaf(Leaf::Undefined) => self.undefined,
-                Node::Leaf(Leaf::Result(_) | Leaf::Written) => continue,
+                Node::Leaf(Leaf::Result(_) | Leaf::Written | Leaf::Address) => continue,
                 Node::Op(op, args) => {
                     let [Some(x), Some(y), Some(z)] = args.map(|arg| frame.values[arg.index()]) else { continue };
                     isakit_ops::eval(op, graph.width(args[0]), graph.width(node), [x, y, z])

@@ -11,7 +11,13 @@ use super::{Result, parse};
 use crate::{Body, Formula, Machine, OperandKind, OperandReader, RegisterFileId, Step, leading_word};
 
 impl<'r> Instance<'r> {
-    pub fn expansion(&mut self, machine: &Machine, text: &'r Text, written: &[Written]) -> Result<Vec<Step>> {
+    pub fn expansion(
+        &mut self,
+        machine: &Machine,
+        instruction: usize,
+        text: &'r Text,
+        written: &[Written],
+    ) -> Result<Vec<Step>> {
         let mut lines = String::new();
         for piece in written {
             match piece {
@@ -22,17 +28,20 @@ impl<'r> Instance<'r> {
         }
         let mut steps = Vec::new();
         for line in lines.split([';', '\n']).map(str::trim).filter(|line| !line.is_empty()) {
-            let mut candidates = self.candidates(machine, text, line)?;
-            steps.push(candidates.swap_remove(self.trail.decide(candidates.len())));
+            let mut candidates = self.candidates(machine, instruction, text, line)?;
+            let taken = self.trail.decide(0, candidates.len(), false);
+            self.candidates.push(taken as u32);
+            steps.push(candidates.swap_remove(taken));
         }
         if steps.is_empty() { Err(Diagnostic::at(text.span, "an expansion cannot be empty")) } else { Ok(steps) }
     }
 
-    fn candidates(&mut self, machine: &Machine, text: &Text, line: &str) -> Result<Vec<Step>> {
+    fn candidates(&mut self, machine: &Machine, instruction: usize, text: &Text, line: &str) -> Result<Vec<Step>> {
         let mut candidates = Vec::new();
         let mut reader = Reader { instance: self, machine, text, cause: None };
         let mut misfit = None;
-        for form in machine.forms_for(line) {
+        let forms = machine.forms_before(instruction, line, machine.is_large());
+        for &form in &forms {
             let Ok(operands) = machine.read_operands(form, line, &mut reader) else { continue };
             let known: Vec<_> = operands.iter().map(|operand| operand.evaluate(&[None; MAX_OPERANDS], None)).collect();
             if let Err(error) = machine.check(form, &known, None) {
@@ -49,15 +58,15 @@ impl<'r> Instance<'r> {
         if !candidates.is_empty() {
             return Ok(candidates);
         }
-        let deleted = reader.instance.deleted_mnemonics;
+        let deleted = &reader.instance.rules.deleted_mnemonics;
         reader.instance.trail.dead_end = deleted.iter().any(|mnemonic| mnemonic == leading_word(line).0);
         let cause = misfit.or(reader.cause.map(|error| error.message));
         let shown = (self.fields.iter().enumerate()).fold(line.to_owned(), |line, (index, field)| {
             line.replace(&format!("{{{index}}}"), &format!("{{{}}}", field.operand.name))
         });
         let mut error = Diagnostic::at(text.span, format!("no instruction is written `{shown}`"));
-        if machine.forms_for(line).next().is_none() {
-            error = error.suggest(leading_word(line).0, machine.mnemonics());
+        if machine.forms_before(instruction, line, false).is_empty() {
+            error = error.suggest(leading_word(line).0, machine.mnemonics_before(instruction));
             error = error.help("an expansion may use any real instruction, and the pseudo-instructions above it");
         }
         error.help.extend(cause);
@@ -78,9 +87,12 @@ impl<'r> Instance<'r> {
             OperandKind::Register(file) => (machine.files[file].registers.len() - 1) as u128 > *covered,
             OperandKind::Immediate { bits, relative, .. } => relative.is_none() && covered.count_ones() < bits,
         };
-        form.constraints.is_empty()
-            && step.operands.iter().zip(&form.operands).all(fits)
-            && matches!(&form.body, Body::Encoded(encoding) if !encoding.covered.iter().zip(&form.operands).any(has_gaps))
+        let is_settled = step.operands.iter().all(|value| matches!(value, Formula::Const(_)))
+            && !machine.depends_on_address(step.form);
+        is_settled
+            || form.constraints.is_empty()
+                && step.operands.iter().zip(&form.operands).all(fits)
+                && matches!(&form.body, Body::Encoded(encoding) if !encoding.covered.iter().zip(&form.operands).any(has_gaps))
     }
 }
 

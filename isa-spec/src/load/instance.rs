@@ -1,10 +1,12 @@
 //! One choice of cases for an instruction, and what its names mean under that choice.
 //!
-//! A case is chosen when its operand is first met. The choices are recorded on a trail, and stepping the trail like an
-//! odometer visits every form, without ever multiplying by an operand that a form does not reach.
+//! A case is chosen when its operand is first met: as a pin says, or else by a decision on the trail.
+
+use std::hash::BuildHasher;
 
 use isakit_ops::Width;
 use isakit_source::{Diagnostic, Span};
+use rustc_hash::FxBuildHasher;
 
 use super::Result;
 use super::ast::{ExprKind, Name, TemplatePiece};
@@ -12,6 +14,7 @@ use super::number::Number;
 use super::rules::{Case, OperandRule, Rules, lacks_column};
 use super::storage::file_named;
 use super::text::Text;
+use super::trail::{Path, Trail};
 use crate::{Machine, Operand, OperandKind};
 
 pub const MAX_OPERANDS: usize = 32;
@@ -33,8 +36,20 @@ pub struct Instance<'r> {
     pub numbers: Vec<(&'r str, Number)>,
     /// While the syntax is read, naming an operand declares it.
     pub declaring: bool,
-    /// An expansion that needs one of these and finds no form is dropped, as if it had been deleted too.
-    pub deleted_mnemonics: &'r [String],
+    pub pins: &'r [(Path, u32)],
+    pub skips_aliases: bool,
+    /// Only cases that this name of a form lists are followed.
+    pub wanted_name: Option<&'r str>,
+    /// Whether an operand that is not pinned ends the instance, and the one that did, with its number of cases.
+    pub halts: bool,
+    pub undecided: Option<(Path, usize)>,
+    /// Whether a set of addressing modes may be left unchosen, and the one that was.
+    pub leaves_mode_open: bool,
+    pub open_modes: Option<usize>,
+    /// How many of the trail's decisions the names that were looked up depend on.
+    pub consulted: usize,
+    /// Which of its candidates each line of an expansion took.
+    pub candidates: Vec<u32>,
     depth: u32,
     steps: u32,
 }
@@ -47,6 +62,9 @@ pub struct Choice<'r> {
     scope: Scope,
     /// The scope of the case's own strings.
     pub inner: Scope,
+    pub pin: (Path, u32),
+    /// The trail's depth once it was chosen.
+    pub depth: usize,
 }
 
 pub struct FieldOperand<'r> {
@@ -69,38 +87,11 @@ pub enum Meaning<'r> {
     Other,
 }
 
-/// For each decision in turn, the option taken and how many there were.
-#[derive(Default)]
-pub struct Trail {
-    decisions: Vec<(usize, usize)>,
-    replayed: usize,
-    /// Some decision had no options, so there is no form here.
-    pub dead_end: bool,
-}
-
 /// A template with its cases substituted.
 pub enum Written<'r> {
     Text(&'r str),
     Number(i128),
     Field(usize),
-}
-
-impl Trail {
-    pub fn decide(&mut self, options: usize) -> usize {
-        if self.replayed == self.decisions.len() {
-            self.decisions.push((0, options));
-        }
-        self.replayed += 1;
-        self.decisions[self.replayed - 1].0
-    }
-
-    /// The trail of the next form, if there is one.
-    pub fn advanced(mut self) -> Option<Trail> {
-        self.decisions.truncate(self.replayed);
-        while self.decisions.pop_if(|(taken, options)| *taken + 1 >= *options).is_some() {}
-        self.decisions.last_mut()?.0 += 1;
-        Some(Trail { decisions: self.decisions, ..Trail::default() })
-    }
 }
 
 impl<'r> Instance<'r> {
@@ -113,7 +104,15 @@ impl<'r> Instance<'r> {
             trail: Trail::default(),
             numbers,
             declaring: false,
-            deleted_mnemonics: &[],
+            pins: &[],
+            skips_aliases: false,
+            wanted_name: None,
+            halts: false,
+            undecided: None,
+            leaves_mode_open: false,
+            open_modes: None,
+            consulted: 0,
+            candidates: Vec::new(),
             depth: 0,
             steps: 0,
         }
@@ -121,11 +120,37 @@ impl<'r> Instance<'r> {
 
     /// The path of cases so far.
     pub fn path(&self) -> String {
-        self.choices
-            .iter()
-            .map(|choice| format!("{}={}", choice.operand, choice.case.key))
-            .collect::<Vec<_>>()
-            .join(", ")
+        let mut path = String::new();
+        for choice in &self.choices {
+            path.extend([if path.is_empty() { "" } else { ", " }, choice.operand, "=", choice.case.key]);
+        }
+        path
+    }
+
+    pub fn pins_so_far(&self) -> impl Iterator<Item = (Path, u32)> {
+        self.choices.iter().map(|choice| choice.pin)
+    }
+
+    pub fn operands(&self) -> Vec<Operand> {
+        self.fields.iter().map(|field| field.operand.clone()).collect()
+    }
+
+    /// Abandons the instance, with every other that shares its first `depth` decisions.
+    pub fn dead_end(&mut self, depth: usize) -> Diagnostic {
+        self.trail.rule_out(depth);
+        Diagnostic::new("")
+    }
+
+    /// Whether this name is the set of addressing modes that stays unchosen.
+    pub fn is_open_mode(&mut self, name: &Name, scope: Scope) -> bool {
+        if !self.leaves_mode_open || scope.is_some() || name.column.is_some() {
+            return false;
+        }
+        let set = self.rules.modes.iter().position(|&operand| operand == name.name);
+        if self.declaring && self.choices.iter().all(|choice| choice.operand != name.name) {
+            self.open_modes = self.open_modes.or(set);
+        }
+        set.is_some() && set == self.open_modes
     }
 
     pub fn meaning(&mut self, name: &Name, scope: Scope) -> Result<Meaning<'r>> {
@@ -139,9 +164,11 @@ impl<'r> Instance<'r> {
         let mut searched = scope;
         loop {
             if let Some(at) = self.choices.iter().position(|it| it.scope == searched && it.operand == operand) {
+                self.consulted = self.consulted.max(self.choices[at].depth);
                 return Ok(Meaning::Case(at));
             }
             if let Some(at) = self.fields.iter().position(|it| it.scope == searched && it.name == operand) {
+                self.consulted = usize::MAX;
                 return Ok(Meaning::Field(at));
             }
             match searched {
@@ -151,23 +178,40 @@ impl<'r> Instance<'r> {
         }
         match rule {
             OperandRule::Broken(error) => Err(error.clone()),
-            OperandRule::Cases { cases, .. } if cases.is_empty() => {
-                self.trail.dead_end = true;
-                Err(Diagnostic::at(name.span, format!("`{operand}` has no cases")))
+            OperandRule::Cases { .. } => self.choose(operand, scope, name.span).map(Meaning::Case),
+            _ => {
+                self.consulted = usize::MAX;
+                Ok(Meaning::Absent(rule))
             }
-            OperandRule::Cases { args, cases, is_copy } => {
-                let (case, at) = (cases[self.trail.decide(cases.len())], self.choices.len());
-                self.choices.push(Choice {
-                    operand,
-                    case,
-                    args,
-                    scope,
-                    inner: if *is_copy { Some(at) } else { scope },
-                });
-                Ok(Meaning::Case(at))
-            }
-            _ => Ok(Meaning::Absent(rule)),
         }
+    }
+
+    /// Chooses a case of an operand that has none yet, and gives its index among the choices.
+    pub fn choose(&mut self, operand: &'r str, scope: Scope, span: Span) -> Result<usize> {
+        let OperandRule::Cases { args, cases, is_copy } = &self.rules.operands[operand] else {
+            unreachable!("only operands with cases are chosen")
+        };
+        if cases.is_empty() {
+            return Err(self.dead_end(usize::MAX));
+        }
+        let path = FxBuildHasher.hash_one((scope.map(|copy| self.choices[copy].pin.0), operand));
+        let index = match self.pins.iter().find(|pin| pin.0 == path) {
+            Some(pin) => pin.1 as usize,
+            None if self.halts => {
+                self.undecided = Some((path, cases.len()));
+                return Err(Diagnostic::at(span, "neither the syntax nor the encoding chooses among these cases"));
+            }
+            None => self.trail.decide(path, cases.len(), !args.is_empty()),
+        };
+        let (case, at, depth) = (cases[index], self.choices.len(), self.trail.depth());
+        let is_unlisted = |name: &str| !name.contains(&format!("{operand}={}", case.key));
+        if case.is_alias && self.skips_aliases || self.wanted_name.is_some_and(is_unlisted) {
+            return Err(self.dead_end(depth));
+        }
+        let inner = if *is_copy { Some(at) } else { scope };
+        self.choices.push(Choice { operand, case, args, scope, inner, pin: (path, index as u32), depth });
+        self.consulted = self.consulted.max(depth);
+        Ok(at)
     }
 
     /// The string that a name with a chosen case stands for, where a bare name means the column `default`.
@@ -204,11 +248,19 @@ impl<'r> Instance<'r> {
 
     /// Substitutes the cases in a syntax or an expansion.
     pub fn write(&mut self, machine: &Machine, text: &'r Text, scope: Scope, out: &mut Vec<Written<'r>>) -> Result<()> {
-        for piece in text.template()? {
-            match piece {
-                TemplatePiece::Text(text) => out.push(Written::Text(text)),
-                TemplatePiece::Hole(name) => self.write_name(machine, name, scope, out)?,
-            }
+        text.template()?.iter().try_for_each(|piece| self.write_piece(machine, piece, scope, out))
+    }
+
+    pub fn write_piece(
+        &mut self,
+        machine: &Machine,
+        piece: &'r TemplatePiece,
+        scope: Scope,
+        out: &mut Vec<Written<'r>>,
+    ) -> Result<()> {
+        match piece {
+            TemplatePiece::Text(text) => out.push(Written::Text(text)),
+            TemplatePiece::Hole(name) => self.write_name(machine, name, scope, out)?,
         }
         Ok(())
     }
@@ -220,6 +272,9 @@ impl<'r> Instance<'r> {
         scope: Scope,
         out: &mut Vec<Written<'r>>,
     ) -> Result<()> {
+        if self.is_open_mode(name, scope) {
+            return Ok(());
+        }
         self.enter(name.span)?;
         match self.meaning(name, scope)? {
             Meaning::Field(index) => out.push(Written::Field(index)),
@@ -239,11 +294,7 @@ impl<'r> Instance<'r> {
                 None => return Err(self.not_an_operand(name)),
             },
             Meaning::Case(choice) if name.column.as_deref().is_none_or(|column| column == "syntax") => {
-                let Choice { case, inner, .. } = self.choices[choice];
-                match case.columns.get("syntax") {
-                    Some(syntax) => self.write(machine, syntax.text()?, inner, out)?,
-                    None => out.push(Written::Text(case.key)),
-                }
+                self.write_case(machine, choice, out)?
             }
             Meaning::Case(choice) => {
                 // A further column holds quoted text, a number, or another name.
@@ -257,6 +308,15 @@ impl<'r> Instance<'r> {
             }
         }
         self.leave();
+        Ok(())
+    }
+
+    pub fn write_case(&mut self, machine: &Machine, choice: usize, out: &mut Vec<Written<'r>>) -> Result<()> {
+        let Choice { case, inner, .. } = self.choices[choice];
+        match case.columns.get("syntax") {
+            Some(syntax) => self.write(machine, syntax.text()?, inner, out)?,
+            None => out.push(Written::Text(case.key)),
+        }
         Ok(())
     }
 

@@ -1,13 +1,15 @@
 //! From TOML to a [`Machine`].
 //!
 //! [`document`] merges the files and settings into one tree. [`storage`], [`abi`] and [`rules`] read its tables.
-//! [`forms`] then multiplies each instruction's cases out: an [`instance`] holds one choice of them, and [`number`],
-//! [`encoding`], [`expansion`] and [`lower`] turn the instruction's strings into that form's parts.
-//! [`claim`] runs each pseudo-instruction that has semantics against its expansion, and [`clash`] each instruction
-//! against any that has its encoding.
+//! The machine keeps those as its [`grammar`], and [`forms`] makes each form when it is asked for: an [`instance`] holds
+//! one choice of cases, and [`number`], [`encoding`], [`expansion`] and [`lower`] turn the instruction's strings into
+//! that form's parts. The assembler and the decoder find forms through a [`tree`], and the compiler by [`outline`].
+//! [`check`] looks for mistakes: [`claim`] runs each pseudo-instruction that has semantics against its expansion, and
+//! [`clash`] each instruction against any that has its encoding.
 
 mod abi;
 mod ast;
+mod check;
 mod claim;
 mod clash;
 mod deleted;
@@ -16,23 +18,33 @@ mod encoding;
 mod evaluate;
 mod expansion;
 mod forms;
+mod grammar;
 mod instance;
 mod lower;
 mod number;
+mod outline;
 mod parse;
 mod rules;
 mod storage;
+mod survey;
 mod table;
 mod text;
+mod trail;
+mod tree;
 
 use std::ops::RangeInclusive;
 
 use isakit_source::{Diagnostic, Diagnostics, FileId, Sources};
 
+use self::grammar::Grammar;
+pub(crate) use self::grammar::Selection;
+pub use self::grammar::{Forms, Rank};
 use self::instance::Instance;
+pub use self::outline::{Family, Mode, Outline};
 use self::rules::{Param, Rules};
 use self::table::{Kind, Table, Value};
-use crate::Machine;
+pub(crate) use self::tree::Tree;
+use crate::{BUILT_IN, Machine};
 
 type Result<T, E = Diagnostic> = std::result::Result<T, E>;
 
@@ -45,23 +57,38 @@ const KEYS: &[&str] = &[
 /// Loads a built-in machine or a file. Each setting is `KEY=VALUE`.
 pub fn load(sources: &mut Sources, name_or_path: &str, settings: &[String]) -> Result<Machine, Diagnostics> {
     let file = document::open(sources, name_or_path, None)?;
-    load_file(sources, file, settings)
+    // The tests check the built-in machines, so a run need not.
+    let is_trusted = settings.is_empty() && BUILT_IN.iter().any(|(name, _)| *name == name_or_path);
+    build(document::read(sources, file, settings)?, is_trusted)
 }
 
-/// Loads a description that is already among the sources.
+/// Loads and checks a description that is already among the sources.
 pub fn load_file(sources: &mut Sources, file: FileId, settings: &[String]) -> Result<Machine, Diagnostics> {
-    let root = document::read(sources, file, settings)?;
-    let mut loader = Loader::new(&root);
-    match loader.machine() {
-        Some(machine) if loader.errors.is_empty() => Ok(machine),
-        _ => Err(loader.errors),
+    build(document::read(sources, file, settings)?, false)
+}
+
+fn build(root: Table, is_trusted: bool) -> Result<Machine, Diagnostics> {
+    let (mut machine, mut errors, mut has_broken_instruction) = Default::default();
+    let grammar = Grammar::new(root, |root| {
+        let mut loader = Loader { is_trusted, ..Loader::new(root) };
+        machine = loader.machine();
+        (errors, has_broken_instruction) = (loader.errors, loader.has_broken_instruction);
+        loader.rules
+    });
+    let Some(machine) = machine else { return Err(errors) };
+    let machine = Machine { forms: Forms::new(grammar), ..machine };
+    if !is_trusted {
+        check::check_forms(&machine, has_broken_instruction, &mut errors);
     }
+    if errors.is_empty() { Ok(machine) } else { Err(errors) }
 }
 
 struct Loader<'d> {
     root: &'d Table,
     rules: Rules<'d>,
     errors: Diagnostics,
+    is_trusted: bool,
+    has_broken_instruction: bool,
     /// Whether `when` has removed a case of an operand, and whether to read such cases all the same.
     has_deleted_cases: bool,
     keeps_deleted_cases: bool,
@@ -73,6 +100,8 @@ impl<'d> Loader<'d> {
             root,
             rules: Rules::default(),
             errors: Vec::new(),
+            is_trusted: false,
+            has_broken_instruction: false,
             has_deleted_cases: false,
             keeps_deleted_cases: false,
         }
@@ -90,7 +119,7 @@ impl<'d> Loader<'d> {
         self.operands();
         machine.functions = self.number_functions();
         self.devices(&mut machine);
-        self.instructions(&mut machine);
+        self.instructions(&machine);
         Some(machine)
     }
 
@@ -131,13 +160,8 @@ impl<'d> Loader<'d> {
         (self.errors.len() == before).then_some(value)
     }
 
-    /// Keeps an error, unless one at the same place is known: a case's mistake shows in every form that uses it.
     fn error(&mut self, error: Diagnostic) {
-        let place = |error: &Diagnostic| error.labels.first().map(|label| label.0);
-        let repeats = |known: &Diagnostic| place(known) == place(&error) && known.message == error.message;
-        if !self.errors.iter().any(repeats) {
-            self.errors.push(error);
-        }
+        keep_error(&mut self.errors, error);
     }
 
     fn report<T>(&mut self, result: Result<T>) -> Option<T> {
@@ -206,6 +230,15 @@ impl<'d> Loader<'d> {
             let words: Vec<String> = choices.iter().map(|(word, _)| format!("\"{word}\"")).collect();
             Diagnostic::at(written.span, format!("`{key}` must be {}", words.join(" or ")))
         }))
+    }
+}
+
+/// Keeps an error, unless one at the same place is known: a case's mistake shows in every form that uses it.
+fn keep_error(errors: &mut Diagnostics, error: Diagnostic) {
+    let place = |error: &Diagnostic| error.labels.first().map(|label| label.0);
+    let repeats = |known: &Diagnostic| place(known) == place(&error) && known.message == error.message;
+    if !errors.iter().any(repeats) {
+        errors.push(error);
     }
 }
 

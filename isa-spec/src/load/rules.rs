@@ -10,7 +10,7 @@ use super::{Loader, Result};
 use crate::{OperandKind, Relative, Sign};
 
 /// The columns that the format gives a meaning.
-const COLUMNS: &[&str] = &["syntax", "encoding", "semantics", "class", "where", "when"];
+const COLUMNS: &[&str] = &["syntax", "encoding", "semantics", "class", "where", "when", "alias"];
 const MAX_CYCLES: i128 = 1_000_000;
 
 #[derive(Default)]
@@ -19,6 +19,19 @@ pub struct Rules<'d> {
     pub functions: Vec<(&'d str, Function<'d>)>,
     pub classes: FxHashMap<&'d str, Class>,
     pub operands: FxHashMap<&'d str, OperandRule<'d>>,
+    /// The real ones and then the pseudo-instructions, each in file order.
+    pub instructions: Vec<InstructionRule<'d>>,
+    /// An expansion that needs one of these and finds no form is dropped, as if it had been deleted too.
+    pub deleted_mnemonics: Vec<String>,
+    pub is_large: bool,
+    /// In a large description, the operands whose cases are addressing modes.
+    pub modes: Vec<&'d str>,
+}
+
+pub struct InstructionRule<'d> {
+    pub key: &'d str,
+    pub key_span: Span,
+    pub row: &'d Table,
 }
 
 pub struct Param<'d> {
@@ -60,6 +73,18 @@ pub enum OperandRule<'d> {
 pub struct Case<'d> {
     pub key: &'d str,
     pub columns: &'d Table,
+    /// It is a second spelling, which only the assembler uses.
+    pub is_alias: bool,
+}
+
+impl<'d> InstructionRule<'d> {
+    pub fn is_pseudo(&self) -> bool {
+        self.row.get("expands").is_some()
+    }
+
+    pub fn text(&self, key: &str) -> Result<Option<&'d Text>> {
+        self.row.get(key).map(|value| value.text()).transpose()
+    }
 }
 
 impl<'d> Rules<'d> {
@@ -90,7 +115,9 @@ impl<'d> Loader<'d> {
             self.allow_keys(table, &["args", "semantics", "when"]);
             let args = self.args(table);
             if let Some(body) = self.required(table, "semantics").and_then(|body| self.report(body.text())) {
-                self.report(body.program());
+                if !self.is_trusted {
+                    self.report(body.program());
+                }
                 self.rules.functions.push((&entry.key, Function { args, body }));
             }
         }
@@ -183,7 +210,7 @@ impl<'d> Loader<'d> {
     fn cases(&mut self, operand: &'d Table) -> Vec<Case<'d>> {
         let rows = self.rows(operand, "cases");
         let mut further: Vec<&Entry> = Vec::new();
-        for &(_, row) in &rows {
+        for &(_, row) in if self.is_trusted { &[] } else { &rows[..] } {
             self.check_strings(row);
             for column in row.entries.iter().filter(|column| !COLUMNS.contains(&column.key.as_str())) {
                 if !further.iter().any(|known| known.key == column.key) {
@@ -200,10 +227,15 @@ impl<'d> Loader<'d> {
                 continue;
             }
             for (entry, row) in rows.iter().filter(|(_, row)| row.get(name).is_none()) {
-                self.error(lacks_column(Case { key: &entry.key, columns: row }, name));
+                self.error(lacks_column(Case { key: &entry.key, columns: row, is_alias: false }, name));
             }
         }
-        rows.into_iter().map(|(entry, columns)| Case { key: &entry.key, columns }).collect()
+        let case = |(entry, columns): (&'d Entry, _)| Case {
+            key: &entry.key,
+            columns,
+            is_alias: self.flag(columns, "alias") == Some(true),
+        };
+        rows.into_iter().map(case).collect()
     }
 
     fn args(&mut self, table: &'d Table) -> Vec<&'d str> {

@@ -39,11 +39,9 @@ impl<'d> Loader<'d> {
             files: PrimaryMap::new(),
             registers: PrimaryMap::new(),
             devices: Vec::new(),
-            forms: PrimaryMap::new(),
+            forms: Default::default(),
             functions: Vec::new(),
             register_names: Default::default(),
-            mnemonics: Default::default(),
-            decoder: Default::default(),
         };
         let mut files = self.rows(root, "registers");
         files.sort_by_key(|(_, table)| table.get("is").is_some());

@@ -1,6 +1,6 @@
 //! A string of a description. It is parsed at most once for each language that it is read in.
 
-use std::cell::OnceCell;
+use std::sync::OnceLock;
 
 use isakit_source::{Diagnostic, Span};
 
@@ -18,13 +18,13 @@ pub struct Text {
     encoding: Parsed<EncodingPiece>,
 }
 
-type Parsed<T> = OnceCell<Result<Vec<T>, Box<Diagnostic>>>;
+type Parsed<T> = OnceLock<Result<Vec<T>, Box<Diagnostic>>>;
 
 impl Text {
     /// `written` is what the file holds at `span`.
     pub fn new(text: String, span: Span, written: &str) -> Text {
         let start = written.find(&text).map(|offset| span.start + offset as u32);
-        Text { text, span, start, program: OnceCell::new(), template: OnceCell::new(), encoding: OnceCell::new() }
+        Text { text, span, start, program: OnceLock::new(), template: OnceLock::new(), encoding: OnceLock::new() }
     }
 
     /// The place of a part of the text, which must be a slice of it.

@@ -13,7 +13,7 @@ fn names(machine: &Machine, registers: &[isakit_spec::RegisterId]) -> String {
 }
 
 fn has(machine: &Machine, form: &str) -> bool {
-    machine.forms.values().any(|it| it.name == form)
+    machine.form_named(form).is_some()
 }
 
 #[test]
@@ -32,7 +32,24 @@ fn a_variant_adds_and_deletes_instructions() {
     );
     assert_eq!(machine.name, "test");
     assert!(has(&machine, "mul") && !has(&machine, "div"));
-    assert_eq!(machine.forms.values().find(|form| form.name == "mac").unwrap().cycles, 3);
+    assert_eq!(machine.all_forms().map(|id| &machine.forms[id]).find(|form| form.name == "mac").unwrap().cycles, 3);
+}
+
+/// Loading one by its name skips these checks.
+#[test]
+fn the_built_in_machines_have_no_mistakes() {
+    for (name, text) in BUILT_IN {
+        let machine = load(text, &[]);
+        assert_eq!(machine.is_large(), machine.all_forms().count() > 5000, "{name}");
+        for id in machine.all_forms() {
+            let form = &machine.forms[id];
+            assert!(form.expands_to.is_some() || machine.semantics(id).is_some(), "{}", form.name);
+            assert!(u64::from(form.cycles + form.taken_cycles) <= machine.cycles_bound() || form.expands_to.is_some());
+        }
+        for id in machine.all_forms().step_by(37) {
+            assert_eq!(machine.form_named(&machine.forms[id].name), Some(id));
+        }
+    }
 }
 
 #[test]
@@ -40,7 +57,8 @@ fn any_one_instruction_of_a_built_in_machine_can_be_deleted() {
     for (name, _) in BUILT_IN {
         let text = format!("extends = '{name}'");
         let machine = load(&text, &[]);
-        let mut keys: Vec<&str> = machine.forms.values().filter_map(|form| form.name.split('(').next()).collect();
+        let mut keys: Vec<&str> =
+            machine.all_forms().map(|id| &machine.forms[id]).filter_map(|form| form.name.split('(').next()).collect();
         keys.dedup();
         for key in keys {
             assert!(!has(&load(&text, &[&format!("instructions.{key}.when=false")]), key));
@@ -128,6 +146,10 @@ fn a_case_adds_its_class() {
         instructions.slow = { syntax = "s{how}", encoding = "1000000 how", semantics = "pc = 0", class = "slow" }
         instructions.both = { syntax = "both", expands = "pb; sa" }
     "#);
-    let costs: Vec<_> = machine.forms.values().map(|form| (form.size, form.cycles, form.taken_cycles)).collect();
+    let costs: Vec<_> = machine
+        .all_forms()
+        .map(|id| &machine.forms[id])
+        .map(|form| (form.size, form.cycles, form.taken_cycles))
+        .collect();
     assert_eq!(costs, [(1, 1, 0), (1, 4, 0), (1, 4, 2), (1, 7, 2), (2, 8, 2)]);
 }

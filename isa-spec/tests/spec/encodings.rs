@@ -8,7 +8,7 @@ use crate::{load, toy};
 /// Each real form with its text and bytes for these operand values, after checking that they decode to it.
 fn listing(machine: &Machine, values: &[i128]) -> String {
     let pc = 0x100;
-    let real = machine.forms.iter().filter(|(_, form)| form.expands_to.is_none());
+    let real = machine.all_forms().map(|id| (id, &machine.forms[id])).filter(|(_, form)| form.expands_to.is_none());
     let line = |(id, form): (_, &isakit_spec::Form)| {
         let (operands, mut bytes) = (&values[..form.operands.len()], Vec::new());
         if let Err(error) = machine.encode(id, operands, pc, &mut bytes) {
@@ -102,7 +102,7 @@ fn operands_that_do_not_fit_say_why() {
         e: there is no register number 8
     "#]]
     .assert_eq(&(listing(&machine, &[6]) + &listing(&machine, &[8])));
-    let first = machine.forms.keys().next().unwrap();
+    let first = machine.all_forms().next().unwrap();
     assert!(machine.accepts(first, &[None]) && machine.accepts(first, &[Some(0xffff)]));
     assert!(!machine.accepts(first, &[Some(-9)]) && !machine.accepts(first, &[]));
 }

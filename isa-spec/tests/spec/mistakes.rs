@@ -37,8 +37,8 @@ fn whole_files() {
         <> the key `word` is missing
         <> the key `memory` is missing
         <> string values must be quoted, expected literal string
-        <'rv32'> there is no machine or file named `rv32` [the built-in machines are risc32, rv32im, cisc16, acc8]
-        <'rv32i'> there is no machine or file named `rv32i` [did you mean `rv32im`?] [the built-in machines are risc32, rv32im, cisc16, acc8]
+        <'rv32'> there is no machine or file named `rv32` [the built-in machines are risc32, rv32im, cisc16, acc8, x86-64]
+        <'rv32i'> there is no machine or file named `rv32i` [did you mean `rv32im`?] [the built-in machines are risc32, rv32im, cisc16, acc8, x86-64]
         <'none.toml'> cannot read the description `none.toml`: No such file or directory (os error 2)
         <0> this is 0, but it must be 1 to 64
         <{}> a machine has 1 to 16 memories
@@ -87,7 +87,7 @@ fn storage() {
             <'rom'> there is no memory `rom` [did you mean `ram`?]
             <'spp'> there is no register `spp` [did you mean `sp`?]
             <r1> `r1` is listed twice
-            <'dos'> `platform` must be "linux-riscv"
+            <'dos'> `platform` must be "linux-riscv" or "linux-x86-64"
             <'ram'> expected a memory and an address, such as `ram[0]`
             <pc> unknown name `pc` [did you mean `C`?]
             <'halt(0)'> this has no value
@@ -130,12 +130,12 @@ fn operands_and_instructions() {
             <'q'> there is no register file `q` [did you mean `C`?]
             <'x'> 1 bits are not a whole number of 8-bit units [in `a` with x=z]
             <x> this refers to itself, or nests more than 128 deep [in `a` with x=y]
+            <f> the key `semantics` is missing
             <'ink r1, 1'> no instruction is written `ink r1, 1` [did you mean `inc`?] [an expansion may use any real instruction, and the pseudo-instructions above it]
             <'inc r1, 99'> no instruction is written `inc r1, 99` [99 is out of range: it must be -8 to 7]
             <'inc r1, %half(2)'> no instruction is written `inc r1, %half(2)` [there is no function `half` on plain numbers]
             <rd> the operand `rd` is not in the instruction's syntax
             <'rd -= 1'> the expansion does not do what this says [for `e r3`, the semantics make `r3` 0xd6ef, but the expansion makes it 0xd6f1]
-            <f> the key `semantics` is missing
         "#]],
     );
 }
@@ -157,15 +157,15 @@ fn syntax_encoding_and_where() {
         "encoding",
         &encodings,
         expect![[r#"
-        <"rd small 1"> 9 bits are not a whole number of 8-bit units
-        <0102> fixed bits are binary digits, or hexadecimal after 0x
-        <smal> there is no operand `smal` [did you mean `small`?]
-        <4:1> there is no bit 4 in a value of 4 bits
-        <0:3> a slice is written [high:low], and 0 is below 3
-        <"rd 0000"> the encoding leaves out the operand `small`
-        <""> an encoding cannot be empty
-        <count> a parameter has no width: take a slice of it
-    "#]],
+            <0102> fixed bits are binary digits, or hexadecimal after 0x
+            <"rd small 1"> 9 bits are not a whole number of 8-bit units
+            <smal> there is no operand `smal` [did you mean `small`?]
+            <4:1> there is no bit 4 in a value of 4 bits
+            <0:3> a slice is written [high:low], and 0 is below 3
+            <"rd 0000"> the encoding leaves out the operand `small`
+            <""> an encoding cannot be empty
+            <count> a parameter has no width: take a slice of it
+        "#]],
     );
     check_column(
         "where",
@@ -245,13 +245,13 @@ fn semantics() {
 #[test]
 fn forms_are_limited() {
     let operands: String =
-        (0..17).map(|index| format!("operands.c{index}.cases = {{ a = {{}}, b = {{}} }}\n")).collect();
-    let syntax: String = (0..17).map(|index| format!("{{c{index}}}")).collect();
+        (0..20).map(|index| format!("operands.c{index}.cases = {{ a = {{}}, b = {{}} }}\n")).collect();
+    let syntax: String = (0..20).map(|index| format!("{{c{index}}}")).collect();
     let instruction = format!("instructions.many = {{ syntax = '{syntax}', encoding = '0x00', semantics = '' }}");
     check(
         &[&(operands + &instruction)],
         expect![[r#"
-        <many> the cases multiply out to more than 50000 forms
+        <many> the cases multiply out to more than 1000000 forms
     "#]],
     );
 }

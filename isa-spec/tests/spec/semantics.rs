@@ -86,7 +86,7 @@ fn storage_is_read_once_and_only_if_needed() {
         encoding = "rd rs"
         semantics = "if (count > 8) fault('never'); rd = first(ram[rs] + ram[rs], r1); C = rd == 0"
     "#);
-    let body = &machine.forms.values().next().unwrap().semantics.as_ref().unwrap().body;
+    let body = &machine.semantics(machine.all_forms().next().unwrap()).unwrap().body;
     use Statement::{Load, Read, Write};
     assert!(matches!(body[..], [Read { .. }, Load { .. }, Write { .. }, Write { .. }]), "{body:?}");
 }

@@ -25,6 +25,5 @@ pub fn spent(change: u64) -> Counts {
 
 /// The largest budget with which the stalls stay within their half, unless instructions are too slow for any.
 pub fn max_budget(machine: &Machine) -> Option<u64> {
-    let cycles = machine.forms.values().map(|form| u64::from(form.cycles) + u64::from(form.taken_cycles));
-    (i32::MAX as u64 / cycles.fold(1, u64::max)).checked_sub(MARGIN)
+    (i32::MAX as u64 / machine.cycles_bound()).checked_sub(MARGIN)
 }

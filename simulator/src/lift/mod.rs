@@ -97,9 +97,9 @@ pub struct Lifted {
 /// The instruction at `pc`, unless it is undefined.
 pub fn instruction(guest: &Guest, pc: u64) -> Option<Lifted> {
     let Instruction { form, operands } = guest.decode(pc)?;
-    let form = &guest.machine.forms[form];
+    let (semantics, form) = (guest.machine.semantics(form)?, &guest.machine.forms[form]);
     let next = pc.wrapping_add(form.size.into()) & guest.memory.space(guest.machine.code_memory).address_mask;
-    let mut lifter = Lifter::new(guest, form.semantics.as_ref()?, guest.registers.scratch);
+    let mut lifter = Lifter::new(guest, semantics, guest.registers.scratch);
     lifter.bind(form, &operands, pc, next);
     lifter.run();
     let jump = lifter.finish_jump(if guest.timing { form.taken_cycles.into() } else { 0 });

@@ -241,7 +241,7 @@ impl<'a> Lifter<'a> {
             Leaf::Next => graph.constant(width, next.into()),
             Leaf::Written if let Some(written) = written => graph.resize(written, width, false),
             // A result is missing only if the statement that gives it can never run.
-            Leaf::Written | Leaf::Undefined | Leaf::Result(_) => graph.constant(width, 0),
+            Leaf::Written | Leaf::Address | Leaf::Undefined | Leaf::Result(_) => graph.constant(width, 0),
         })
     }
 }

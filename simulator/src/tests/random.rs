@@ -6,7 +6,7 @@
 use fastrand::Rng;
 use isakit_ops::mask;
 use isakit_spec::semantics::Statement;
-use isakit_spec::{Form, Instruction, Machine, OperandKind, Storage, image};
+use isakit_spec::{FormId, Instruction, Machine, OperandKind, Storage, image};
 
 use super::{AT_ONCE, NEVER, assemble, machine, simulator};
 use crate::console::Console;
@@ -46,10 +46,11 @@ fn awkward() {
 /// The variable `SEEDS` asks for a longer search.
 fn check(name: &str) {
     let machine = machine(name);
+    let forms: Vec<FormId> = machine.all_forms().collect();
     let seeds = std::env::var("SEEDS").map_or(40, |seeds| seeds.parse().unwrap());
     let mut translated = 0;
     for seed in 0..seeds {
-        let mut draft = Draft::new(&machine, seed);
+        let mut draft = Draft::new(&machine, &forms, seed);
         for _ in 0..12 {
             let (laps, _) = play(&machine, &draft.program(), NEVER, seed, 4);
             laps.iter().filter(|lap| lap.registers.is_none()).for_each(|lap| draft.redraw_at(lap.pc));
@@ -131,14 +132,15 @@ fn number(random: &mut Rng) -> i128 {
 
 struct Draft<'a> {
     machine: &'a Machine,
+    forms: &'a [FormId],
     random: Rng,
     /// Each with the operand that is a jump's target, if one is, and the index of the instruction there.
     instructions: Vec<(Instruction, Option<(usize, usize)>)>,
 }
 
 impl<'a> Draft<'a> {
-    fn new(machine: &'a Machine, seed: u64) -> Draft<'a> {
-        let mut draft = Draft { machine, random: Rng::with_seed(seed), instructions: Vec::new() };
+    fn new(machine: &'a Machine, forms: &'a [FormId], seed: u64) -> Draft<'a> {
+        let mut draft = Draft { machine, forms, random: Rng::with_seed(seed), instructions: Vec::new() };
         draft.instructions = (0..INSTRUCTIONS).map(|index| draft.draw(index)).collect();
         draft
     }
@@ -146,9 +148,9 @@ impl<'a> Draft<'a> {
     fn draw(&mut self, index: usize) -> (Instruction, Option<(usize, usize)>) {
         let (machine, random) = (self.machine, &mut self.random);
         let wants_jump = random.u8(..6) == 0;
-        let jumps = |form: &Form| form.semantics.as_ref().is_some_and(|semantics| has_jump(&semantics.body));
-        let forms: Vec<_> =
-            machine.forms.iter().filter(|(_, form)| form.expands_to.is_none() && jumps(form) == wants_jump).collect();
+        let jumps = |id| machine.semantics(id).is_some_and(|semantics| has_jump(&semantics.body));
+        let forms = self.forms.iter().map(|&id| (id, &machine.forms[id]));
+        let forms: Vec<_> = forms.filter(|&(id, form)| form.expands_to.is_none() && jumps(id) == wants_jump).collect();
         loop {
             let (id, form) = forms[random.usize(..forms.len())];
             let mut target = None;

@@ -156,7 +156,7 @@ impl Run<'_> {
             },
             Leaf::Next => graph.atom(Atom::Next, width),
             Leaf::Written => graph.atom(Atom::Written, width),
-            Leaf::Pc | Leaf::Undefined | Leaf::Result(_) => graph.atom(Atom::Unknown, width),
+            Leaf::Pc | Leaf::Address | Leaf::Undefined | Leaf::Result(_) => graph.atom(Atom::Unknown, width),
         })
     }
 

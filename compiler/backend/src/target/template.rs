@@ -74,8 +74,8 @@ impl Template {
 /// Every usable binding of every form, cheapest first.
 pub fn templates(machine: &Machine, registers: &Registers, graph: &mut WordGraph) -> Vec<Template> {
     let mut templates = Vec::new();
-    for (id, form) in machine.forms.iter() {
-        let Some(semantics) = &form.semantics else { continue };
+    for id in machine.all_forms() {
+        let (form, Some(semantics)) = (&machine.forms[id], machine.semantics(id)) else { continue };
         for bindings in variants(machine, registers, form, jumps(&semantics.body)) {
             if !takes_any_general_register(machine, registers, id, &bindings) {
                 continue;

@@ -20,6 +20,19 @@ impl<'r> Lowering<'_, 'r> {
         self.read(entity, expr.span)
     }
 
+    /// A value that is about to be cut to an address or less, which is the only place for a mode that was left open.
+    pub(super) fn address(&mut self, expr: &'r Expr) -> Result<Value> {
+        match &expr.kind {
+            ExprKind::Name(name)
+                if self.instance.is_open_mode(name, self.scope)
+                    && self.variables.iter().all(|variable| variable.0 != name.name) =>
+            {
+                Ok(Value::unsigned(self.out.graph.leaf(Leaf::Address, self.machine.data().address)))
+            }
+            _ => self.value(expr),
+        }
+    }
+
     pub(super) fn condition(&mut self, expr: &'r Expr) -> Result<NodeId> {
         let value = self.value(expr)?;
         self.truth(&value, expr.span)
@@ -181,7 +194,7 @@ impl<'r> Lowering<'_, 'r> {
 
     fn global(&mut self, name: &Name) -> Result<Entity> {
         let (machine, rules, word) = (self.machine, self.instance.rules, name.name.as_str());
-        let is_instruction = self.usage == Use::Instruction;
+        let is_instruction = matches!(self.usage, Use::Instruction | Use::Address);
         let declared = (machine.register_named(word).map(|id| Entity::Target(Target::Register(Place::Register(id)))))
             .or_else(|| file_named(machine, word).map(Entity::File))
             .or_else(|| memory_named(machine, word).map(Entity::Memory))
@@ -211,7 +224,8 @@ impl<'r> Lowering<'_, 'r> {
         match (self.entity(base)?, bits) {
             (Entity::Memory(memory), _) => {
                 let space = &self.machine.memories[memory];
-                let address = self.value(index)?;
+                let address =
+                    if memory == self.machine.abi.data_memory { self.address(index)? } else { self.value(index)? };
                 let address = self.converted(&address, space.address, span)?;
                 let bits = bits.map_or(Ok(space.unit), |bits| access_width(space, self.constant(bits)?, bits.span))?;
                 Ok(Entity::Target(Target::Memory { memory, address, bits }))

@@ -25,6 +25,8 @@ use crate::{Machine, MemoryId, RegisterFileId};
 #[derive(Clone, Copy, PartialEq)]
 pub enum Use {
     Instruction,
+    /// One case of a set of addressing modes.
+    Address,
     DeviceRead,
     DeviceWrite,
 }
@@ -45,11 +47,16 @@ pub fn semantics<'r>(machine: &Machine, instance: &mut Instance<'r>, text: &'r T
         let written = lowering.out.graph.leaf(Leaf::Written, machine.word);
         lowering.variables.push(("value", Entity::Value(Value::unsigned(written))));
     }
-    lowering.settle_cases()?;
+    if usage != Use::Address {
+        lowering.settle_cases()?;
+    }
     let last = lowering.statements(text.program()?)?;
-    if usage == Use::DeviceRead {
+    if matches!(usage, Use::DeviceRead | Use::Address) {
         let value = lowering.read(last, text.span)?;
-        lowering.out.result = Some(lowering.sized(&value, machine.word, text.span)?.0);
+        lowering.out.result = Some(match usage {
+            Use::Address => lowering.converted(&value, machine.data().address, text.span)?,
+            _ => lowering.sized(&value, machine.word, text.span)?.0,
+        });
     }
     let mut semantics = lowering.out;
     drop_unused_reads(&mut semantics);
@@ -130,6 +137,7 @@ impl<'r> Lowering<'_, 'r> {
                         return Err(Diagnostic::at(left.span, "this cannot be assigned to"));
                     };
                     let value = match operator {
+                        None if self.width_of(&target) <= self.machine.data().address => self.address(right)?,
                         None => self.value(right)?,
                         Some(operator) => {
                             let old = Value::unsigned(self.load(&target));
