@@ -15,6 +15,8 @@ pub struct ElfFile<'a> {
     endian: Endianness,
     header: FileHeader,
     page: u64,
+    /// Linux makes the stack executable unless a program header says otherwise.
+    protects_stack: bool,
     contents: Vec<u8>,
 }
 
@@ -63,6 +65,7 @@ pub fn checksum(bytes: &[u8]) -> u64 {
 impl ElfFile<'_> {
     pub fn new(machine: &Machine, e_type: u16, e_entry: u64) -> Self {
         let e_machine = machine_number(machine);
+        let is_mapped = machine.abi.platform.is_some() && e_type == elf::ET_EXEC;
         ElfFile {
             is_64: machine.memories.values().any(|it| it.address > 32 || it.size * it.unit_bytes() as u64 >= 1 << 32),
             segments: Vec::new(),
@@ -70,7 +73,8 @@ impl ElfFile<'_> {
             symbols: Vec::new(),
             endian: if machine.code().endian == Endian::Little { Endianness::Little } else { Endianness::Big },
             header: FileHeader { os_abi: 0, abi_version: 0, e_type, e_machine, e_entry, e_flags: 0 },
-            page: if machine.abi.platform.is_some() && e_type == elf::ET_EXEC { PAGE } else { 1 },
+            page: if is_mapped { PAGE } else { 1 },
+            protects_stack: is_mapped,
             contents: Vec::new(),
         }
     }
@@ -96,7 +100,7 @@ impl ElfFile<'_> {
         let mut writer = Writer::new(self.endian, self.is_64, &mut bytes);
 
         writer.reserve_file_header();
-        writer.reserve_program_headers(self.segments.len() as u32);
+        writer.reserve_program_headers(self.segments.len() as u32 + u32::from(self.protects_stack));
         let base = (writer.reserved_len() as u64).next_multiple_of(self.page);
         writer.reserve_until(base as usize + self.contents.len());
         writer.reserve_null_section_index();
@@ -139,6 +143,18 @@ impl ElfFile<'_> {
                 p_filesz: segment.stored,
                 p_memsz: segment.size,
                 p_align: self.page,
+            });
+        }
+        if self.protects_stack {
+            writer.write_program_header(&ProgramHeader {
+                p_type: elf::PT_GNU_STACK,
+                p_flags: elf::PF_R | elf::PF_W,
+                p_offset: 0,
+                p_vaddr: 0,
+                p_paddr: 0,
+                p_filesz: 0,
+                p_memsz: 0,
+                p_align: 16,
             });
         }
         writer.pad_until(base as usize);

@@ -1,6 +1,7 @@
 //! Machine descriptions: from TOML to a checked [`Machine`], with its encodings and semantics.
 
 mod decode;
+mod dwarf;
 mod encode;
 mod form;
 mod formula;
@@ -16,7 +17,7 @@ pub use form::*;
 pub use formula::{Formula, NumberFunction};
 pub use load::{Family, Forms, Mode, Outline, Rank, load, load_file};
 pub use machine::*;
-pub use platform::{Platform, SystemCalls};
+pub use platform::{AddressField, Dialect, Holds, Platform, SystemCalls};
 pub use syntax::{OperandReader, Syntax, format_number, is_word_character, leading_word};
 
 /// The name and text of each description that needs no file.

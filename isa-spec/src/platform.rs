@@ -1,5 +1,7 @@
 //! What an operating system dictates, which a description selects by a key but cannot describe.
 
+use isakit_ops::Width;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Platform {
     LinuxRiscV,
@@ -14,6 +16,68 @@ pub struct SystemCalls {
     pub brk: u64,
     pub exit: u64,
     pub exit_group: u64,
+}
+
+/// How DWARF numbers a platform's registers, and the frame that its assemblers assume on entry to a function.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct DwarfRegisters {
+    /// By index in the stack pointer's file. A register beyond the list has its index as its number.
+    pub numbers: &'static [u16],
+    pub return_column: u16,
+    /// The size of the return address, if a call pushes it.
+    pub pushed: u64,
+}
+
+/// A field of whole bytes that a linker can fill with an address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct AddressField {
+    pub bits: Width,
+    pub holds: Holds,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Holds {
+    Address,
+    /// An address that the processor extends by its sign.
+    SignedAddress,
+    /// The address less that of the field.
+    Distance,
+    /// The same for a jump or call, which the linker may send through a stub.
+    JumpDistance,
+}
+
+/// What GNU as demands of a platform's text.
+#[derive(Clone, Copy, Debug)]
+pub struct Dialect {
+    /// The directive that selects the description's syntax, and its operand.
+    pub syntax: Option<(&'static str, &'static str)>,
+    pub word_bits: Width,
+    /// Whether `.align` takes a number of bytes, and not its logarithm.
+    pub align_counts_bytes: bool,
+    /// The word before a symbol that is an immediate, where the symbol alone would mean the memory at it.
+    pub address_keyword: Option<&'static str>,
+    /// Words that the selected syntax takes for its own, in either case. `#` stands for a number.
+    reserved: &'static str,
+}
+
+const INTEL_WORDS: &str = "\
+    and eq ge gt le lt mod ne not offset or shl shr xor ptr short near far flat \
+    byte word dword fword qword mmword tbyte oword xmmword ymmword zmmword \
+    al cl dl bl ah ch dh bh spl bpl sil dil axl cxl dxl bxl ax cx dx bx sp bp si di \
+    eax ecx edx ebx esp ebp esi edi eip eiz rax rcx rdx rbx rsp rbp rsi rdi rip riz r# r#b r#w r#d \
+    es cs ss ds fs gs st cr# dr# db# tr# mm# xmm# ymm# zmm# tmm# k# bnd#";
+
+impl Dialect {
+    /// Whether GNU as may take a symbol of this name, or the part before its first dot, for a register or an operator.
+    pub fn reserves(&self, name: &str) -> bool {
+        let stem = name.split('.').next().unwrap_or(name).to_ascii_lowercase();
+        let is_digit = |character: char| character.is_ascii_digit();
+        let pattern = match stem.split_once(is_digit) {
+            Some((before, after)) => format!("{before}#{}", after.trim_start_matches(is_digit)),
+            None => stem,
+        };
+        self.reserved.split_whitespace().any(|word| word == pattern)
+    }
 }
 
 impl Platform {
@@ -32,6 +96,48 @@ impl Platform {
         match self {
             Platform::LinuxRiscV => 243,
             Platform::LinuxX86_64 => 62,
+        }
+    }
+
+    /// The ELF relocation that fills a field.
+    pub fn relocation(self, field: AddressField) -> Option<u32> {
+        match (self, field.bits, field.holds) {
+            (Platform::LinuxX86_64, 64, Holds::Address | Holds::SignedAddress) => Some(1), // R_X86_64_64
+            (Platform::LinuxX86_64, 32, Holds::Distance) => Some(2),                       // R_X86_64_PC32
+            (Platform::LinuxX86_64, 32, Holds::JumpDistance) => Some(4),                   // R_X86_64_PLT32
+            (Platform::LinuxX86_64, 32, Holds::Address) => Some(10),                       // R_X86_64_32
+            (Platform::LinuxX86_64, 32, Holds::SignedAddress) => Some(11),                 // R_X86_64_32S
+            (Platform::LinuxX86_64, 64, Holds::Distance) => Some(24),                      // R_X86_64_PC64
+            _ => None,
+        }
+    }
+
+    /// Whether the platform's own linker can link our objects.
+    pub fn has_relocations(self) -> bool {
+        self.relocation(AddressField { bits: 32, holds: Holds::Address }).is_some()
+    }
+
+    pub fn dialect(self) -> Dialect {
+        match self {
+            Platform::LinuxRiscV => {
+                Dialect { syntax: None, word_bits: 32, align_counts_bytes: false, address_keyword: None, reserved: "" }
+            }
+            Platform::LinuxX86_64 => Dialect {
+                syntax: Some((".intel_syntax", "noprefix")),
+                word_bits: 16,
+                align_counts_bytes: true,
+                address_keyword: Some("offset"),
+                reserved: INTEL_WORDS,
+            },
+        }
+    }
+
+    pub(crate) fn dwarf_registers(self) -> DwarfRegisters {
+        match self {
+            Platform::LinuxRiscV => DwarfRegisters { numbers: &[], return_column: 1, pushed: 0 },
+            Platform::LinuxX86_64 => {
+                DwarfRegisters { numbers: &[0, 2, 1, 3, 7, 6, 4, 5], return_column: 16, pushed: 8 }
+            }
         }
     }
 }

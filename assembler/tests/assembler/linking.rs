@@ -24,6 +24,9 @@ fn describe(machine: &Machine, text: &str) -> String {
     let segments = elf.program_headers.iter().map(|segment| {
         assert_eq!(segment.p_offset % segment.p_align, segment.p_vaddr % segment.p_align);
         let (memory, flags) = (segment.p_flags >> image::SEGMENT_MEMORY_SHIFT, segment.p_flags & 7);
+        if segment.p_type == goblin::elf::program_header::PT_GNU_STACK {
+            return format!("stack, flags {flags:03b}\n");
+        }
         let (address, size, stored) = (segment.p_vaddr, segment.p_memsz, &bytes[segment.file_range()]);
         format!("memory {memory} at {address:#x}, {size} bytes, flags {flags:03b}: {stored:x?}\n")
     });
@@ -51,6 +54,7 @@ fn a_platform_gets_a_page_for_each_segment() {
         memory 0 at 0x10000, 12 bytes, flags 101: [0, 10, 1, 0, 0, 20, 1, 0, 4, 20, 1, 0]
         memory 0 at 0x11000, 3 bytes, flags 100: [1, 2, 3]
         memory 0 at 0x12000, 10 bytes, flags 110: [4, 0]
+        stack, flags 110
         fixed 0x11000 changing 0x12000 __stack_top 0x10000000 __stack_limit 0x1200a __data_start 0x11000 __data_end 0x12002 __data_load 0x11000 __zeroed_end 0x1200a zeros 0x12004"#]].assert_eq(&describe(&machine("rv32im"), DATA));
 }
 
