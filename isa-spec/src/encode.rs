@@ -3,7 +3,7 @@
 use isakit_ops::{Width, mask, to_signed};
 use smallvec::SmallVec;
 
-use crate::{Body, Form, FormId, Formula, Machine, OperandKind, Relative, Sign};
+use crate::{Body, FormId, Formula, Machine, OperandKind, Relative, Sign};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct EncodeError {
@@ -84,7 +84,7 @@ impl Machine {
         let place = pc.map(|pc| (pc, pc.wrapping_add(form.size.into())));
         let mut fields = Values::new();
         for (index, &value) in operands.iter().enumerate() {
-            let field = value.map_or(Ok(None), |value| self.field(form, index, value, place));
+            let field = value.map_or(Ok(None), |value| self.field(id, index, value, place));
             fields.push(field.map_err(|misfit| EncodeError { operand: Some(index), misfit })?);
         }
         if !form.constraints.is_empty() {
@@ -130,7 +130,8 @@ impl Machine {
     }
 
     /// The number that an operand's field holds, unless that depends on an unknown address.
-    fn field(&self, form: &Form, index: usize, value: i128, place: Option<(u64, u64)>) -> Result<Option<i128>, Misfit> {
+    fn field(&self, id: FormId, index: usize, value: i128, place: Option<(u64, u64)>) -> Result<Option<i128>, Misfit> {
+        let form = &self.forms[id];
         let covered = match &form.body {
             Body::Encoded(encoding) => encoding.covered[index],
             Body::Expanded(_) => u128::MAX,
@@ -164,9 +165,15 @@ impl Machine {
             }
             (None, _) if (min..=max).contains(&value) => value,
             (None, _) => {
-                let negative = (value >> self.number_bits == 0).then(|| to_signed(value as u128, self.number_bits));
-                let reading = negative.filter(|reading| sign == Sign::Signed && (min..=max).contains(reading));
-                reading.ok_or(Misfit::OutOfRange { value, min, max })?
+                // It may be a negative number's unsigned reading, at the word's width or at the operation's.
+                let width = i128::BITS - value.leading_zeros();
+                let negative = to_signed(value as u128, width);
+                let fits = sign == Sign::Signed && (min..=max).contains(&negative);
+                let own_width = || self.semantics(id)?.extended_width(index);
+                if !fits || width != self.number_bits && own_width() != Some(width) {
+                    return Err(Misfit::OutOfRange { value, min, max });
+                }
+                negative
             }
         };
         let unencoded = mask(bits) & !covered;

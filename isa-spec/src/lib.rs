@@ -3,6 +3,7 @@
 mod decode;
 mod dwarf;
 mod encode;
+mod extension;
 mod form;
 mod formula;
 pub mod image;

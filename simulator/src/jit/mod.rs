@@ -12,6 +12,7 @@ mod cell_set;
 mod checks;
 mod compiler;
 mod counter;
+mod division;
 mod emit;
 mod host;
 mod operators;

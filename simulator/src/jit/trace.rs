@@ -8,6 +8,7 @@ use isakit_ops::{Build, Graph, Node, NodeId, Op, Width};
 
 use super::cell_set::CellSet;
 use super::checks;
+use super::division::{self, Division};
 use crate::Direction;
 use crate::cells::Cell;
 use crate::counts::Counts;
@@ -101,25 +102,26 @@ struct Partial<'a> {
     /// Stores wait until the checks are done, or until a load might see them.
     stores: Vec<Access>,
     has_stored: bool,
+    /// Whether it may jump to itself.
+    repeats: bool,
 }
 
 impl Joiner<'_> {
     /// Gives nothing for an instruction that is left to the interpreter.
     fn join(&mut self, lifted: &Lifted) -> Option<(Joined, End)> {
         let source = &lifted.routine.graph;
-        let divides = |node| matches!(source.node(node), Node::Op(op, _) if op.is_division());
-        if (0..source.len() as u32).map(NodeId).any(|node| divides(node) && source.width(node) > 64) {
-            return None;
-        }
+        let mut wide_divisions = division::too_wide(source);
         let mut partial = Partial {
             source,
             copied: vec![None; source.len()],
             actions: Vec::new(),
             stores: Vec::new(),
             has_stored: false,
+            repeats: lifted.jump.is_some_and(|jump| jump.target == Some(lifted.pc)),
         };
         let (mut reads, mut writes) = (CellSet::default(), Vec::new());
         for step in &lifted.routine.steps {
+            self.narrow_divisions(&mut partial, &mut wide_divisions)?;
             match *step {
                 Step::Read { result, cell } => {
                     reads.insert(cell);
@@ -145,6 +147,18 @@ impl Joiner<'_> {
         ))
     }
 
+    /// Gives a value to each wide division whose operands are ready, and hands over unless they are narrow.
+    fn narrow_divisions(&mut self, partial: &mut Partial, divisions: &mut Vec<Division>) -> Option<()> {
+        while let Some(index) = divisions.iter().position(|division| partial.can_compute(division.node)) {
+            let Division { node, op, operands } = divisions.remove(index);
+            let operands = operands.map(|operand| self.value(partial, operand));
+            let (result, is_wrong) = division::narrowed(&mut self.graph, op, operands);
+            self.hand_over_if(partial, is_wrong)?;
+            partial.copied[node.index()] = Some(result);
+        }
+        Some(())
+    }
+
     /// Takes the jump's condition and target out of the writes.
     fn end(&mut self, lifted: &Lifted, writes: &mut Vec<(Cell, NodeId)>) -> End {
         let Some(jump) = lifted.jump else { return End::FallsThrough };
@@ -158,6 +172,12 @@ impl Joiner<'_> {
         let when = self.value(partial, when);
         match *effect {
             Effect::Access(access) if self.graph.as_const(when) == Some(1) => self.access(partial, access),
+            // An instruction that repeats itself mostly has work to do.
+            Effect::Access(access) if partial.repeats => {
+                let is_idle = self.graph.not(when);
+                self.hand_over_if(partial, is_idle)?;
+                self.access(partial, access)
+            }
             Effect::Stack(pointer, movement) => {
                 let pointer = self.value(partial, pointer);
                 let news = self.stack_news(partial, pointer, movement.drop);
@@ -244,6 +264,16 @@ impl Joiner<'_> {
 }
 
 impl Partial<'_> {
+    /// Whether all the inputs of a value have been read.
+    fn can_compute(&self, node: NodeId) -> bool {
+        self.copied[node.index()].is_some()
+            || match self.source.node(node) {
+                Node::Const(_) => true,
+                Node::Op(op, args) => args[..op.arity()].iter().all(|&arg| self.can_compute(arg)),
+                Node::Leaf(_) => false,
+            }
+    }
+
     fn flush_stores(&mut self) {
         self.has_stored |= !self.stores.is_empty();
         self.actions.extend(self.stores.drain(..).map(Action::Unchecked));

@@ -5,7 +5,6 @@
 
 use fastrand::Rng;
 use isakit_ops::mask;
-use isakit_spec::semantics::Statement;
 use isakit_spec::{FormId, Instruction, Machine, OperandKind, Storage, image};
 
 use super::{AT_ONCE, NEVER, assemble, machine, simulator};
@@ -39,6 +38,11 @@ fn rv32im() {
 }
 
 #[test]
+fn x86_64() {
+    check("x86-64");
+}
+
+#[test]
 fn awkward() {
     check("awkward");
 }
@@ -46,7 +50,11 @@ fn awkward() {
 /// The variable `SEEDS` asks for a longer search.
 fn check(name: &str) {
     let machine = machine(name);
-    let forms: Vec<FormId> = machine.all_forms().collect();
+    let real = |&id: &FormId| machine.forms[id].expands_to.is_none() && !machine.forms[id].is_alias;
+    let forms: Vec<FormId> = machine.all_forms().filter(real).collect();
+    // Drawing among operations, and only then among their forms, keeps addressing modes from crowding out the rest.
+    let operation = |id: FormId| machine.forms[id].name.split(',').next();
+    let forms: Vec<_> = forms.chunk_by(|&first, &second| operation(first) == operation(second)).collect();
     let seeds = std::env::var("SEEDS").map_or(40, |seeds| seeds.parse().unwrap());
     let mut translated = 0;
     for seed in 0..seeds {
@@ -132,14 +140,14 @@ fn number(random: &mut Rng) -> i128 {
 
 struct Draft<'a> {
     machine: &'a Machine,
-    forms: &'a [FormId],
+    forms: &'a [&'a [FormId]],
     random: Rng,
     /// Each with the operand that is a jump's target, if one is, and the index of the instruction there.
     instructions: Vec<(Instruction, Option<(usize, usize)>)>,
 }
 
 impl<'a> Draft<'a> {
-    fn new(machine: &'a Machine, forms: &'a [FormId], seed: u64) -> Draft<'a> {
+    fn new(machine: &'a Machine, forms: &'a [&'a [FormId]], seed: u64) -> Draft<'a> {
         let mut draft = Draft { machine, forms, random: Rng::with_seed(seed), instructions: Vec::new() };
         draft.instructions = (0..INSTRUCTIONS).map(|index| draft.draw(index)).collect();
         draft
@@ -148,11 +156,14 @@ impl<'a> Draft<'a> {
     fn draw(&mut self, index: usize) -> (Instruction, Option<(usize, usize)>) {
         let (machine, random) = (self.machine, &mut self.random);
         let wants_jump = random.u8(..6) == 0;
-        let jumps = |id| machine.semantics(id).is_some_and(|semantics| has_jump(&semantics.body));
-        let forms = self.forms.iter().map(|&id| (id, &machine.forms[id]));
-        let forms: Vec<_> = forms.filter(|&(id, form)| form.expands_to.is_none() && jumps(id) == wants_jump).collect();
+        let jumps = |id| machine.semantics(id).is_some_and(|semantics| semantics.may_jump());
         loop {
-            let (id, form) = forms[random.usize(..forms.len())];
+            let operation = random.choice(self.forms).unwrap();
+            let id = *random.choice(*operation).unwrap();
+            if jumps(id) != wants_jump {
+                continue;
+            }
+            let form = &machine.forms[id];
             let mut target = None;
             let operand = |(position, operand): (usize, &isakit_spec::Operand)| match operand.kind {
                 // Few registers, so that instructions depend on each other, but at times more than the host has.
@@ -218,11 +229,4 @@ impl<'a> Draft<'a> {
         );
         program
     }
-}
-
-fn has_jump(statements: &[Statement]) -> bool {
-    statements.iter().any(|statement| match statement {
-        Statement::If { then, otherwise, .. } => has_jump(then) || has_jump(otherwise),
-        _ => matches!(statement, Statement::Jump(_)),
-    })
 }
