@@ -1,9 +1,12 @@
 //! Writes an ELF file for any machine: executables and objects both go through here.
 
+use std::ops::Range;
+
 use isakit_spec::{Endian, Machine};
-use object::write::elf::{FileHeader, ProgramHeader, SectionHeader, Sym, Writer};
+use object::write::elf::{FileHeader, ProgramHeader, Rel, SectionHeader, Sym, Writer};
 use object::{Endianness, elf};
 
+use crate::SectionKind;
 use crate::executable::PAGE;
 
 /// Offsets count from the start of `contents`, which the file holds at a multiple of `page`.
@@ -29,23 +32,63 @@ pub struct ElfSegment {
     pub size: u64,
 }
 
+#[derive(Default)]
 pub struct ElfSection {
-    pub name: &'static str,
+    pub name: String,
     pub kind: u32,
     pub flags: u32,
     pub address: u64,
+    pub align: u64,
     pub offset: u64,
     pub size: u64,
+    pub relocations: Vec<ElfRelocation>,
+}
+
+pub struct ElfRelocation {
+    /// From the start of its section.
+    pub offset: u64,
+    pub kind: u32,
+    /// An index into `symbols`.
+    pub symbol: usize,
+    pub addend: i64,
 }
 
 pub struct ElfSymbol<'a> {
     pub name: &'a str,
     pub value: u64,
     pub size: u64,
-    /// An index into `sections`. A symbol with none is absolute.
-    pub section: Option<usize>,
+    pub home: Home,
     pub kind: u8,
-    pub is_global: bool,
+    pub binding: u8,
+}
+
+#[derive(Clone, Copy)]
+pub enum Home {
+    /// An index into `sections`.
+    Section(usize),
+    Absolute,
+    Undefined,
+}
+
+impl ElfSection {
+    pub fn loaded(name: String, kind: SectionKind, offset: u64, size: u64) -> ElfSection {
+        let (kind, flags) = match kind {
+            SectionKind::Code => (elf::SHT_PROGBITS, elf::SHF_EXECINSTR),
+            SectionKind::ReadOnly => (elf::SHT_PROGBITS, 0),
+            SectionKind::Data => (elf::SHT_PROGBITS, elf::SHF_WRITE),
+            SectionKind::Zeroed => (elf::SHT_NOBITS, elf::SHF_WRITE),
+        };
+        ElfSection { name, kind, flags: flags | elf::SHF_ALLOC, offset, size, ..ElfSection::default() }
+    }
+}
+
+/// The type of a symbol in a section of this kind.
+pub fn symbol_type(kind: SectionKind) -> u8 {
+    if kind == SectionKind::Code { elf::STT_FUNC } else { elf::STT_OBJECT }
+}
+
+pub fn bytes_in(machine: &Machine, kind: SectionKind, addresses: &Range<u64>) -> u64 {
+    (addresses.end - addresses.start) * kind.memory(machine).unit_bytes() as u64
 }
 
 /// The `e_machine` of a machine's files.
@@ -89,13 +132,18 @@ impl ElfFile<'_> {
     }
 
     /// Adds a section that is not loaded.
-    pub fn add_note(&mut self, name: &'static str, bytes: &[u8]) {
-        let (offset, size) = (self.add_contents(bytes, None), bytes.len() as u64);
-        self.sections.push(ElfSection { name, kind: elf::SHT_PROGBITS, flags: 0, address: 0, offset, size });
+    pub fn add_note(&mut self, name: &str, bytes: &[u8]) -> &mut ElfSection {
+        let (name, offset, size) = (name.to_owned(), self.add_contents(bytes, None), bytes.len() as u64);
+        self.sections.push_mut(ElfSection { name, kind: elf::SHT_PROGBITS, offset, size, ..ElfSection::default() })
     }
 
-    pub fn write(mut self) -> Vec<u8> {
-        self.symbols.sort_by_key(|symbol| symbol.is_global);
+    pub fn write(self) -> Vec<u8> {
+        let is_local = |symbol: &ElfSymbol| symbol.binding == elf::STB_LOCAL;
+        let mut order: Vec<usize> = (0..self.symbols.len()).collect();
+        order.sort_by_key(|&index| !is_local(&self.symbols[index]));
+        let relocated = self.sections.iter().enumerate().filter(|(_, section)| !section.relocations.is_empty());
+        let relocated: Vec<_> =
+            relocated.map(|(index, it)| (index, format!(".rela{}", it.name), &it.relocations)).collect();
         let mut bytes = Vec::new();
         let mut writer = Writer::new(self.endian, self.is_64, &mut bytes);
 
@@ -105,28 +153,39 @@ impl ElfFile<'_> {
         writer.reserve_until(base as usize + self.contents.len());
         writer.reserve_null_section_index();
         let sections: Vec<_> = (self.sections.iter())
-            .map(|section| (writer.add_section_name(section.name.as_bytes()), writer.reserve_section_index()))
+            .map(|section| (writer.add_section_name(storable(&section.name)), writer.reserve_section_index()))
             .collect();
+        let mut relocation_headers = Vec::new();
+        for (_, name, relocations) in &relocated {
+            writer.reserve_section_index();
+            let name = writer.add_section_name(storable(name));
+            relocation_headers.push((name, writer.reserve_relocations(relocations.len(), true)));
+        }
         writer.reserve_null_symbol_index();
-        let mut symbols = Vec::new();
-        for symbol in &self.symbols {
-            let section = symbol.section.map(|index| sections[index].1);
-            writer.reserve_symbol_index(section);
-            let name = symbol.name.split('\0').next().filter(|name| !name.is_empty());
+        let (mut symbols, mut symbol_indexes) = (Vec::new(), vec![0; order.len()]);
+        for index in order {
+            let symbol = &self.symbols[index];
+            let section = if let Home::Section(index) = symbol.home { Some(sections[index].1) } else { None };
+            symbol_indexes[index] = writer.reserve_symbol_index(section).0;
+            let name = Some(storable(symbol.name)).filter(|name| !name.is_empty());
             symbols.push(Sym {
-                name: name.map(|name| writer.add_string(name.as_bytes())),
+                name: name.map(|name| writer.add_string(name)),
                 section,
-                st_info: if symbol.is_global { elf::STB_GLOBAL << 4 } else { elf::STB_LOCAL << 4 } | symbol.kind,
+                st_info: symbol.binding << 4 | symbol.kind,
                 st_other: 0,
-                st_shndx: elf::SHN_ABS,
+                st_shndx: if let Home::Undefined = symbol.home { elf::SHN_UNDEF } else { elf::SHN_ABS },
                 st_value: symbol.value,
                 st_size: symbol.size,
             });
         }
-        writer.reserve_symtab_section_index();
+        let symbol_table = writer.reserve_symtab_section_index();
+        if writer.symtab_shndx_needed() {
+            writer.reserve_symtab_shndx_section_index();
+        }
         writer.reserve_strtab_section_index();
         writer.reserve_shstrtab_section_index();
         writer.reserve_symtab();
+        writer.reserve_symtab_shndx();
         writer.reserve_strtab();
         writer.reserve_shstrtab();
         writer.reserve_section_headers();
@@ -159,12 +218,22 @@ impl ElfFile<'_> {
         }
         writer.pad_until(base as usize);
         writer.write(&self.contents);
+        for (.., relocations) in &relocated {
+            writer.write_align_relocation();
+            for &ElfRelocation { offset, kind, symbol, addend } in *relocations {
+                writer.write_relocation(
+                    true,
+                    &Rel { r_offset: offset, r_sym: symbol_indexes[symbol], r_type: kind, r_addend: addend },
+                );
+            }
+        }
         writer.write_null_symbol();
         symbols.iter().for_each(|symbol| writer.write_symbol(symbol));
+        writer.write_symtab_shndx();
         writer.write_strtab();
         writer.write_shstrtab();
         writer.write_null_section_header();
-        for (section, (name, _)) in self.sections.iter().zip(sections) {
+        for (section, &(name, _)) in self.sections.iter().zip(&sections) {
             writer.write_section_header(&SectionHeader {
                 name: Some(name),
                 sh_type: section.kind,
@@ -174,13 +243,29 @@ impl ElfFile<'_> {
                 sh_size: section.size,
                 sh_link: 0,
                 sh_info: 0,
-                sh_addralign: 1,
+                sh_addralign: section.align.max(1),
                 sh_entsize: 0,
             });
         }
-        writer.write_symtab_section_header(1 + self.symbols.iter().filter(|symbol| !symbol.is_global).count() as u32);
+        for ((index, _, relocations), (name, offset)) in relocated.iter().zip(relocation_headers) {
+            writer.write_relocation_section_header(
+                name,
+                sections[*index].1,
+                symbol_table,
+                offset,
+                relocations.len(),
+                true,
+            );
+        }
+        writer.write_symtab_section_header(1 + self.symbols.iter().filter(|symbol| is_local(symbol)).count() as u32);
+        writer.write_symtab_shndx_section_header();
         writer.write_strtab_section_header();
         writer.write_shstrtab_section_header();
         bytes
     }
+}
+
+/// A string table ends a name at a zero byte.
+fn storable(name: &str) -> &[u8] {
+    name.split('\0').next().unwrap_or_default().as_bytes()
 }

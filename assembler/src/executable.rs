@@ -4,13 +4,13 @@ use rustc_hash::FxHashSet;
 
 use std::ops::Range;
 
-use gimli::write::{Address, AttributeValue, DwarfUnit, EndianVec, LineProgram, LineString, Sections};
-use isakit_spec::{Endian, FormId, Machine, MemoryId, image};
+use isakit_spec::{FormId, Machine, MemoryId, image};
 use object::elf;
 
-use crate::elf::{ElfFile, ElfSection, ElfSegment, ElfSymbol};
+use crate::dwarf::{self, DebugInfo};
+use crate::elf::{ElfFile, ElfSection, ElfSegment, ElfSymbol, Home, bytes_in, symbol_type};
 use crate::machine_record::add_record;
-use crate::{Role, SectionKind};
+use crate::{FrameRule, Role, SectionKind};
 
 /// The size of a platform's pages, in which segments are mapped and protected.
 pub(crate) const PAGE: u64 = 4096;
@@ -24,8 +24,9 @@ pub struct Executable {
     pub data_load: Option<u64>,
     pub symbols: Vec<PlacedSymbol>,
     pub files: Vec<String>,
-    /// In address order.
+    /// In address order, as are the frames' rules.
     pub lines: Vec<LineRow>,
+    pub frames: Vec<(u64, FrameRule)>,
     pub spills: Vec<(u64, Role)>,
     /// The real instructions that the code holds.
     pub forms: FxHashSet<FormId>,
@@ -55,8 +56,9 @@ pub struct PlacedSymbol {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct LineRow {
     pub address: u64,
-    /// An index into `files`, and a line.
+    /// An index into `files`, and a line. A row with none ends each section's rows.
     pub source: Option<(u32, u32)>,
+    pub ends_prologue: bool,
 }
 
 impl Executable {
@@ -68,20 +70,21 @@ impl Executable {
         self.symbols.iter().find(|symbol| symbol.name == name).map(|symbol| symbol.value)
     }
 
+    /// With all debug information, in which the names of sources count from wherever the debugger runs.
     pub fn to_elf(&self, machine: &Machine) -> Vec<u8> {
+        self.to_elf_with(machine, DebugInfo::Full { folder: "." })
+    }
+
+    pub fn to_elf_with(&self, machine: &Machine, debug_info: DebugInfo) -> Vec<u8> {
         let mut file = ElfFile::new(machine, elf::ET_EXEC, self.entry);
         let offsets = self.add_segments(machine, &mut file);
         let mut indexes = [None; 4];
         for (region, offset) in self.regions.iter().zip(offsets).filter(|(region, _)| !region.addresses.is_empty()) {
-            let (name, kind, flags) = match region.kind {
-                SectionKind::Code => (".text", elf::SHT_PROGBITS, elf::SHF_EXECINSTR),
-                SectionKind::ReadOnly => (".rodata", elf::SHT_PROGBITS, 0),
-                SectionKind::Data => (".data", elf::SHT_PROGBITS, elf::SHF_WRITE),
-                SectionKind::Zeroed => (".bss", elf::SHT_NOBITS, elf::SHF_WRITE),
-            };
+            let name = [".text", ".rodata", ".data", ".bss"][region.kind as usize];
             let (address, size) = (region.addresses.start, bytes_in(machine, region.kind, &region.addresses));
             indexes[region.kind as usize] = Some(file.sections.len());
-            file.sections.push(ElfSection { name, kind, flags: flags | elf::SHF_ALLOC, address, offset, size });
+            file.sections
+                .push(ElfSection { address, ..ElfSection::loaded(name.to_owned(), region.kind, offset, size) });
         }
         add_record(machine, &self.forms, &mut file);
         if !self.spills.is_empty() {
@@ -89,20 +92,16 @@ impl Executable {
             let entries = self.spills.iter().flat_map(|&(at, role)| at.to_le_bytes().into_iter().chain([mark(role)]));
             file.add_note(image::SPILL_SECTION, &entries.collect::<Vec<u8>>());
         }
-        if !self.lines.is_empty() {
-            self.add_lines(machine, &mut file).expect("a line table with plain addresses can be written");
+        for section in dwarf::for_executable(machine, self, debug_info, file.is_64) {
+            file.add_note(section.id.name(), section.bytes());
         }
         file.symbols.extend(self.symbols.iter().map(|symbol| ElfSymbol {
             name: &symbol.name,
             value: symbol.value,
             size: symbol.kind.map_or(0, |kind| bytes_in(machine, kind, &(0..symbol.size))),
-            section: symbol.kind.and_then(|kind| indexes[kind as usize]),
-            kind: match symbol.kind {
-                Some(SectionKind::Code) => elf::STT_FUNC,
-                Some(_) => elf::STT_OBJECT,
-                None => elf::STT_NOTYPE,
-            },
-            is_global: symbol.is_global,
+            home: symbol.kind.and_then(|kind| indexes[kind as usize]).map_or(Home::Absolute, Home::Section),
+            kind: symbol.kind.map_or(elf::STT_NOTYPE, symbol_type),
+            binding: if symbol.is_global { elf::STB_GLOBAL } else { elf::STB_LOCAL },
         }));
         file.write()
     }
@@ -148,55 +147,4 @@ impl Executable {
         };
         [code_at, read_only_at, data_at, data_at + data.bytes.len() as u64]
     }
-
-    /// Writes `.debug_line`, with the one compilation unit through which other tools find it.
-    fn add_lines(&self, machine: &Machine, file: &mut ElfFile) -> gimli::write::Result<()> {
-        let address_size = if file.is_64 { 8 } else { 4 };
-        let encoding = gimli::Encoding { format: gimli::Format::Dwarf32, version: 4, address_size };
-        // The format has no way to write an empty name, or one with a zero byte.
-        let string =
-            |name: &str| LineString::String(if name.is_empty() { "?" } else { name }.replace('\0', "?").into());
-        let first_name = self.files.first().map_or("", String::as_str);
-        let mut program = LineProgram::new(encoding, Default::default(), string("."), None, string(first_name), None);
-        let directory = program.default_directory();
-        let ids: Vec<_> = self.files.iter().map(|name| program.add_file(string(name), directory, None)).collect();
-        let code = &self.region(SectionKind::Code).addresses;
-        let mut sequence_start = 0;
-        for row in self.lines.iter().chain([&LineRow { address: code.end, source: None }]) {
-            match row.source {
-                Some((file, line)) => {
-                    if !program.in_sequence() {
-                        program.begin_sequence(Some(Address::Constant(row.address)));
-                        sequence_start = row.address;
-                    }
-                    let next = program.row();
-                    (next.address_offset, next.file, next.line) =
-                        (row.address - sequence_start, ids[file as usize], line.into());
-                    program.generate_row();
-                }
-                None if program.in_sequence() => program.end_sequence(row.address - sequence_start),
-                None => {}
-            }
-        }
-        let mut dwarf = DwarfUnit::new(encoding);
-        dwarf.unit.line_program = program;
-        let root = dwarf.unit.root();
-        let unit = dwarf.unit.get_mut(root);
-        unit.set(gimli::DW_AT_low_pc, AttributeValue::Address(Address::Constant(code.start)));
-        unit.set(gimli::DW_AT_high_pc, AttributeValue::Udata(code.end - code.start));
-        let is_little = machine.code().endian == Endian::Little;
-        let endian = if is_little { gimli::RunTimeEndian::Little } else { gimli::RunTimeEndian::Big };
-        let mut sections = Sections::new(EndianVec::new(endian));
-        dwarf.write(&mut sections)?;
-        sections.for_each(|id, contents| {
-            if !contents.slice().is_empty() {
-                file.add_note(id.name(), contents.slice());
-            }
-            Ok(())
-        })
-    }
-}
-
-fn bytes_in(machine: &Machine, kind: SectionKind, addresses: &Range<u64>) -> u64 {
-    (addresses.end - addresses.start) * kind.memory(machine).unit_bytes() as u64
 }

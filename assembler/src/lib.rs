@@ -4,6 +4,7 @@
 //! into a file. [`link`] lays modules out as an [`Executable`].
 
 mod disassemble;
+mod dwarf;
 mod elf;
 mod executable;
 mod link;
@@ -11,9 +12,11 @@ mod machine_record;
 mod module;
 mod object_file;
 mod parse;
+mod platform_object;
 mod print;
 
 pub use disassemble::disassemble;
+pub use dwarf::DebugInfo;
 pub use executable::*;
 pub use link::link;
 pub use machine_record::check_machine;

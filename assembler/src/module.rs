@@ -4,6 +4,10 @@ use cranelift_entity::{PrimaryMap, entity_impl};
 use isakit_ops::Op;
 use isakit_source::Span;
 use isakit_spec::{FormId, Formula, Machine, Memory};
+use serde::{Deserialize, Serialize};
+
+/// How the names of sections begin that are read-only once the program has been loaded.
+pub(crate) const RELOCATED_READ_ONLY: &str = ".data.rel.ro";
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct SymbolId(u32);
@@ -78,12 +82,38 @@ pub enum Item {
         file: u32,
         line: u32,
     },
+    /// The place for a breakpoint on the function: its frame is ready.
+    PrologueEnd,
+    /// How to find the caller, from here on.
+    Frame(FrameRule),
     /// Zeros up to this address.
     Org(u64),
     /// Gives a symbol a value. It takes no space, and holds whether or not its section is kept.
     Define(SymbolId, Expr),
     /// Where to point if what follows cannot be linked. Objects do not keep it.
     Source(Span),
+}
+
+/// A step of DWARF's call frame information. Registers are given by [`Machine::dwarf_number`], and distances in units of
+/// the data memory. The frame's address is the value that the stack pointer had before the call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum FrameRule {
+    /// A function begins. The frame's address is the stack pointer plus [`Machine::dwarf_pushed_on_entry`].
+    Start,
+    End,
+    /// The frame's address is this register plus the distance.
+    Base(u16),
+    Distance(i32),
+    AddDistance(i32),
+    /// The caller's value of a register lies at this offset from the frame's address.
+    Saved(u16, i32),
+    /// A register is as it was at the start.
+    Restored(u16),
+    /// The caller's value cannot be found. For the return address, this marks the outermost frame.
+    Lost(u16),
+    /// Pushes all the rules on a stack, from which `Recall` pops them.
+    Remember,
+    Recall,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -109,6 +139,24 @@ impl SectionKind {
     }
 }
 
+impl Section {
+    /// The name and kind that a platform's tools must be given. A loader writes to read-only data that holds addresses,
+    /// and knows by the name to protect it afterwards.
+    pub(crate) fn for_platform(&self) -> (String, SectionKind) {
+        let is_address = |item: &Item| matches!(item, Item::Value { value, .. } if value.may_be_address());
+        if self.kind != SectionKind::ReadOnly {
+            return (self.name.clone(), self.kind);
+        }
+        match self.name.strip_prefix(".rodata") {
+            _ if self.name.starts_with(RELOCATED_READ_ONLY) => (self.name.clone(), SectionKind::Data),
+            Some(rest) if self.items.iter().any(is_address) => {
+                (format!("{RELOCATED_READ_ONLY}{rest}"), SectionKind::Data)
+            }
+            _ => (self.name.clone(), self.kind),
+        }
+    }
+}
+
 impl Item {
     /// How many units of `memory` the item takes, if that does not depend on layout.
     pub(crate) fn fixed_size(&self, machine: &Machine, memory: &Memory) -> Option<u64> {
@@ -117,7 +165,8 @@ impl Item {
             Item::Value { units, .. } => Some((*units).into()),
             Item::Bytes(bytes) => Some(bytes.len().div_ceil(memory.unit_bytes()) as u64),
             Item::Zeros(units) => Some(*units),
-            Item::Label(_) | Item::Line { .. } | Item::Define(..) | Item::Source(_) => Some(0),
+            Item::Label(_) | Item::Define(..) | Item::Source(_) => Some(0),
+            Item::Line { .. } | Item::PrologueEnd | Item::Frame(_) => Some(0),
             Item::Choice(_) | Item::Align(_) | Item::Org(_) => None,
         }
     }
@@ -173,6 +222,16 @@ impl Expr {
             Expr::Const(_) => {}
             Expr::Symbol(id) => visit(*id),
             Expr::Binary(_, sides) => sides.iter().for_each(|side| side.each_symbol(visit)),
+        }
+    }
+
+    /// False for a constant, and for the distance between two symbols.
+    fn may_be_address(&self) -> bool {
+        match self {
+            Expr::Const(_) => false,
+            Expr::Binary(Op::Sub, sides) => sides[0].may_be_address() && !sides[1].may_be_address(),
+            Expr::Binary(_, sides) => sides.iter().any(Expr::may_be_address),
+            Expr::Symbol(_) => true,
         }
     }
 

@@ -1,6 +1,6 @@
-//! A module as a file: a relocatable ELF container with the module in one section.
+//! A module as a file: relocatable ELF, with the module in one section beside what a platform's linker reads.
 //!
-//! Instructions are kept as forms and expressions, not as bytes with relocations, so the linker can relax them on any
+//! Instructions are kept as forms and expressions, not as bytes with relocations, so our linker can relax them on any
 //! machine. An object names each form that it uses, with a fingerprint of what the description said of it.
 
 use goblin::elf::Elf;
@@ -13,18 +13,20 @@ use serde::{Deserialize, Serialize};
 use crate::elf::{ElfFile, checksum, find_section};
 use crate::link::layout::KINDS;
 use crate::module::is_number_operator;
-use crate::{Expr, Item, Module, Role, Scope, Section, Symbol, SymbolId};
+use crate::platform_object::add_platform_view;
+use crate::{Expr, FrameRule, Item, Module, Role, Scope, Section, Symbol, SymbolId};
 
 const SECTION: &str = ".isakit.module";
 /// Changes whenever the stored types do.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 const MAX_EXPRESSION_DEPTH: usize = 1024;
 const MAX_VALUE_UNITS: u32 = 128;
 
 const SCOPES: [Scope; 3] = [Scope::Label, Scope::Local, Scope::Global];
 const ROLES: [Role; 3] = [Role::Plain, Role::SpillLoad, Role::SpillStore];
 
-pub fn write_object(machine: &Machine, module: &Module) -> Vec<u8> {
+/// Relative names of sources count from `folder`.
+pub fn write_object(machine: &Machine, module: &Module, folder: &str) -> Vec<u8> {
     let mut forms = FormTable::default();
     let sections = module.sections.iter().map(|section| store_section(section, &mut forms)).collect();
     let stored = StoredModule {
@@ -37,7 +39,11 @@ pub fn write_object(machine: &Machine, module: &Module) -> Vec<u8> {
     };
     let body = postcard::to_stdvec(&stored).expect("the stored types can be serialised");
     let mut file = ElfFile::new(machine, object::elf::ET_REL, 0);
-    file.add_note(SECTION, &[&VERSION.to_le_bytes()[..], &checksum(&body).to_le_bytes(), &body].concat());
+    if let Some(platform) = machine.abi.platform {
+        add_platform_view(machine, platform, module, folder, &mut file);
+    }
+    let contents = [&VERSION.to_le_bytes()[..], &checksum(&body).to_le_bytes(), &body].concat();
+    file.add_note(SECTION, &contents).flags = object::elf::SHF_EXCLUDE;
     file.write()
 }
 
@@ -151,6 +157,8 @@ enum StoredItem {
     Line { file: u32, line: u32 },
     Org(u64),
     Define(u32, Vec<Term>),
+    PrologueEnd,
+    Frame(FrameRule),
 }
 
 /// An expression is its terms in postfix order.
@@ -189,6 +197,8 @@ fn store_item(item: &Item, forms: &mut FormTable) -> Option<StoredItem> {
         Item::Zeros(units) => StoredItem::Zeros(*units),
         Item::Align(units) => StoredItem::Align(*units),
         Item::Line { file, line } => StoredItem::Line { file: *file, line: *line },
+        Item::PrologueEnd => StoredItem::PrologueEnd,
+        Item::Frame(rule) => StoredItem::Frame(*rule),
         Item::Org(address) => StoredItem::Org(*address),
         Item::Define(symbol, value) => StoredItem::Define(symbol.as_u32(), terms(value)),
         Item::Choice(_) | Item::Source(_) => return None,
@@ -252,6 +262,8 @@ impl Restorer<'_> {
             StoredItem::Zeros(units) => Item::Zeros(units),
             StoredItem::Align(units) => Item::Align(units),
             StoredItem::Line { file, line } => Item::Line { file, line },
+            StoredItem::PrologueEnd => Item::PrologueEnd,
+            StoredItem::Frame(rule) => Item::Frame(rule),
             StoredItem::Org(address) => Item::Org(address),
             StoredItem::Define(symbol, value) => Item::Define(self.symbol(symbol)?, self.expr(value)?),
         })

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::path::PathBuf;
 
-use isakit_assembler::{Module, assemble, check_machine, link, read_object};
+use isakit_assembler::{DebugInfo, Module, assemble, check_machine, link, read_object};
 use isakit_compiler::Options;
 use isakit_simulator::Program;
 use isakit_source::{Diagnostic, Diagnostics, Sources};
@@ -53,24 +53,26 @@ impl<'a> Build<'a> {
     }
 
     /// The ELF executable, given the code of the program's Tin if it has any.
-    pub fn link(&self, compiled: Option<Module>) -> Result<Cow<'a, [u8]>, Diagnostics> {
+    pub fn link(&self, compiled: Option<Module>, debug_info: DebugInfo) -> Result<Cow<'a, [u8]>, Diagnostics> {
         if let Some(executable) = &self.inputs.executable {
             check_machine(self.machine, &executable.bytes).map_err(|error| executable.blame(error))?;
             return Ok(Cow::Borrowed(&executable.bytes));
         }
         let modules: Vec<Module> = self.modules.iter().cloned().chain(compiled).collect();
         check_start(&modules)?;
-        Ok(Cow::Owned(link(self.machine, &modules)?.to_elf(self.machine)))
+        Ok(Cow::Owned(link(self.machine, &modules)?.to_elf_with(self.machine, debug_info)))
     }
 
     /// The executable, ready to simulate.
     pub fn load(&self, compiled: Option<Module>) -> Result<Program, Diagnostics> {
-        Program::load(self.machine, &self.link(compiled)?).map_err(|cause| self.blame(cause.to_string()))
+        Program::load(self.machine, &self.link(compiled, DebugInfo::Lines)?)
+            .map_err(|cause| self.blame(cause.to_string()))
     }
 
     /// A listing of the executable's instructions.
     pub fn disassemble(&self, compiled: Option<Module>) -> Result<String, Diagnostics> {
-        isakit_assembler::disassemble(self.machine, &self.link(compiled)?).map_err(|error| self.blame(error.message))
+        isakit_assembler::disassemble(self.machine, &self.link(compiled, DebugInfo::Lines)?)
+            .map_err(|error| self.blame(error.message))
     }
 
     fn blame(&self, cause: String) -> Diagnostics {

@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
-use isakit_assembler::{Module, print, write_object};
+use isakit_assembler::{DebugInfo, Module, print, write_object};
 use isakit_compiler::Stage;
 use isakit_source::Sources;
+use isakit_spec::Platform;
 
 use crate::job::{Job, JobArguments};
 use crate::options::one_of;
@@ -62,6 +63,10 @@ pub fn execute(arguments: Arguments, sources: &mut Sources) -> Result<()> {
 }
 
 fn make(product: Product, job: &mut Job, sources: &mut Sources) -> Result<Vec<u8>> {
+    // A debugger finds the sources through this folder, from wherever it runs.
+    let folder = &std::env::current_dir().map_or(".".to_owned(), |folder| folder.display().to_string());
+    job.options.exports_main = matches!(product, Product::Assembly | Product::Object)
+        && job.machine.abi.platform.is_some_and(Platform::has_relocations);
     match product {
         Product::Stage(stage) => {
             job.allow_library(sources);
@@ -75,11 +80,11 @@ fn make(product: Product, job: &mut Job, sources: &mut Sources) -> Result<Vec<u8
         }
         Product::Object => {
             job.options.require_entry = false;
-            Ok(write_object(&job.machine, &only_module(job, sources)?))
+            Ok(write_object(&job.machine, &only_module(job, sources)?, folder))
         }
         Product::Executable => {
             let (build, compiled) = job.translate(sources)?;
-            Ok(build.link(compiled)?.into_owned())
+            Ok(build.link(compiled, DebugInfo::Full { folder })?.into_owned())
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The bytes, symbols and line table of a program that has been laid out.
+//! The bytes, symbols, lines and frames of a program that has been laid out.
 
 use std::cell::OnceCell;
 
@@ -10,10 +10,18 @@ use smallvec::SmallVec;
 
 use super::Origin;
 use super::layout::{KINDS, Layout, PlacedSection, aligned};
+use super::relocate::{Relocation, Relocator};
 use super::resolve::{PROVIDED, Program};
 use crate::{Executable, Expr, Item, LineRow, Module, PlacedSymbol, Region, Role, Scope, SectionKind};
 
-pub fn executable(machine: &Machine, program: &Program, layout: &Layout) -> Result<Executable, Diagnostics> {
+pub(crate) const ONLY_ZEROS: &str = "a zeroed section, such as `.bss`, can hold only zeros";
+
+/// There are relocations only if the layout is an object's.
+pub fn program(
+    machine: &Machine,
+    program: &Program,
+    layout: &Layout,
+) -> Result<(Executable, Vec<Relocation>), Diagnostics> {
     let regions = std::array::from_fn(|index| Region {
         kind: KINDS[index],
         addresses: layout.extents[index].clone(),
@@ -33,15 +41,24 @@ pub fn executable(machine: &Machine, program: &Program, layout: &Layout) -> Resu
         symbols: provided.collect(),
         files: program.modules.iter().flat_map(|module| module.files.iter().cloned()).collect(),
         lines: Vec::new(),
+        frames: Vec::new(),
         spills: Vec::new(),
         forms: Default::default(),
     };
-    let mut emitter =
-        Emitter { machine, program, layout, out, first_code: None, filler: OnceCell::new(), errors: Vec::new() };
+    let mut emitter = Emitter {
+        machine,
+        program,
+        layout,
+        out,
+        relocations: Vec::new(),
+        first_code: None,
+        filler: OnceCell::new(),
+        errors: Vec::new(),
+    };
     layout.sections.iter().for_each(|section| emitter.section(section));
     let entry = program.entry.and_then(|slot| layout.values[slot]).map(|entry| entry as u64);
     emitter.out.entry = entry.or(emitter.first_code).unwrap_or(machine.start);
-    if emitter.errors.is_empty() { Ok(emitter.out) } else { Err(emitter.errors) }
+    if emitter.errors.is_empty() { Ok((emitter.out, emitter.relocations)) } else { Err(emitter.errors) }
 }
 
 struct Emitter<'a> {
@@ -49,6 +66,7 @@ struct Emitter<'a> {
     program: &'a Program<'a>,
     layout: &'a Layout<'a>,
     out: Executable,
+    relocations: Vec<Relocation>,
     first_code: Option<u64>,
     filler: OnceCell<Vec<u8>>,
     errors: Diagnostics,
@@ -57,6 +75,7 @@ struct Emitter<'a> {
 /// The section being filled.
 struct Cursor<'a> {
     module_index: usize,
+    section_index: usize,
     module: &'a Module,
     first_file: u32,
     kind: SectionKind,
@@ -72,6 +91,7 @@ impl Emitter<'_> {
         let region = &mut self.out.regions[placed.kind as usize];
         let mut cursor = Cursor {
             module_index,
+            section_index: placed.id.1,
             module: &self.program.modules[module_index],
             first_file: self.program.modules[..module_index].iter().map(|module| module.files.len() as u32).sum(),
             kind: placed.kind,
@@ -80,9 +100,6 @@ impl Emitter<'_> {
             bytes: std::mem::take(&mut region.bytes),
         };
         let region_start = region.addresses.start;
-        if placed.kind == SectionKind::Code && !self.out.lines.is_empty() {
-            self.line(cursor.address, None);
-        }
         let first_symbol = self.out.symbols.len();
         let (mut origin, mut chosen) = (Origin::default(), placed.chosen());
         cursor.catch_up(region_start);
@@ -99,6 +116,9 @@ impl Emitter<'_> {
                 cursor.address += item.fixed_size(self.machine, cursor.memory).unwrap_or(0);
                 cursor.catch_up(region_start);
             }
+        }
+        if placed.kind == SectionKind::Code {
+            self.line(cursor.address, None);
         }
         // A symbol reaches to the next one that stands further on.
         let (mut end, mut previous) = (cursor.address, cursor.address);
@@ -122,6 +142,22 @@ impl Emitter<'_> {
         match item {
             Item::Instruction { .. } if cursor.kind != SectionKind::Code => {
                 return Err("instructions belong in a code section, such as `.text`".into());
+            }
+            Item::Instruction { form, operands, .. } if layout.is_for_object() => {
+                let (terms, pc) =
+                    (operands.iter().map(|it| layout.term(it)).collect::<SmallVec<[_; 4]>>(), cursor.address);
+                self.relocator(cursor).instruction(*form, &terms, pc)?;
+            }
+            Item::Value { units, value } if layout.is_for_object() => {
+                let (memory, address, before) = (cursor.memory, cursor.address, self.relocations.len());
+                self.relocator(cursor).value(memory, *units, layout.term(value), address)?;
+                if cursor.kind == SectionKind::Zeroed && self.relocations.len() > before {
+                    return Err(ONLY_ZEROS.into());
+                }
+            }
+            Item::Org(_) if layout.is_for_object() => return Err("`.org` fixes an address".into()),
+            Item::Align(units) if layout.is_for_object() && !units.is_power_of_two() => {
+                return Err("this alignment is not a power of two".into());
             }
             Item::Instruction { form, operands, role } => {
                 let values = operands.iter().map(value_of).collect::<Result<SmallVec<[_; 4]>, _>>()?;
@@ -156,12 +192,24 @@ impl Emitter<'_> {
                 let is_known = (*file as usize) < cursor.module.files.len();
                 self.line(cursor.address, is_known.then(|| (cursor.first_file + file, *line)));
             }
-            Item::Line { .. } | Item::Zeros(_) | Item::Define(..) | Item::Source(_) | Item::Choice(_) => {}
+            Item::PrologueEnd if cursor.kind == SectionKind::Code => self.end_prologue(cursor.address),
+            Item::Frame(rule) if cursor.kind == SectionKind::Code => self.out.frames.push((cursor.address, *rule)),
+            Item::Line { .. } | Item::PrologueEnd | Item::Frame(_) => {}
+            Item::Zeros(_) | Item::Define(..) | Item::Source(_) | Item::Choice(_) => {}
         }
         if cursor.kind == SectionKind::Zeroed && cursor.bytes.drain(..).any(|byte| byte != 0) {
-            return Err("a zeroed section, such as `.bss`, can hold only zeros".into());
+            return Err(ONLY_ZEROS.into());
         }
         Ok(())
+    }
+
+    fn relocator<'r>(&'r mut self, cursor: &'r mut Cursor) -> Relocator<'r> {
+        Relocator {
+            machine: self.machine,
+            section: cursor.section_index,
+            bytes: &mut cursor.bytes,
+            relocations: &mut self.relocations,
+        }
     }
 
     fn note_use(&mut self, form: FormId) {
@@ -173,10 +221,18 @@ impl Emitter<'_> {
 
     fn line(&mut self, address: u64, source: Option<(u32, u32)>) {
         let lines = &mut self.out.lines;
-        lines.pop_if(|row| row.address == address);
-        if lines.last().and_then(|row| row.source) != source {
-            lines.push(LineRow { address, source });
+        let replaced = lines.pop_if(|row| row.address == address && row.source.is_some());
+        let ends_prologue = source.is_some() && replaced.is_some_and(|row| row.ends_prologue);
+        if ends_prologue || lines.last().and_then(|row| row.source) != source {
+            lines.push(LineRow { address, source, ends_prologue });
         }
+    }
+
+    fn end_prologue(&mut self, address: u64) {
+        let lines = &mut self.out.lines;
+        let Some(source @ Some(_)) = lines.last().map(|row| row.source) else { return };
+        lines.pop_if(|row| row.address == address);
+        lines.push(LineRow { address, source, ends_prologue: true });
     }
 
     /// Execution may run through padding, so as much of it as possible is instructions that do nothing.

@@ -8,6 +8,7 @@ use isakit_source::Diagnostic;
 use isakit_spec::{Machine, Memory, MemoryId, Part, Storage, image};
 use smallvec::SmallVec;
 
+use super::relocate::{Bases, Relocator, Term};
 use super::resolve::{PROVIDED, Program, Slot};
 use crate::executable::PAGE;
 use crate::{Expr, Item, SectionKind};
@@ -30,6 +31,8 @@ pub struct Layout<'a> {
     /// Where the code memory holds the initial data, if start-up code copies it.
     pub data_load: Option<Range<u64>>,
     pub values: Vec<Option<i128>>,
+    /// Only an object's layout has these.
+    bases: Option<Bases>,
     /// Cells of memory that registers and devices occupy, each with its owner's name.
     reserved: Vec<(MemoryId, Range<u64>, &'a str)>,
 }
@@ -38,7 +41,7 @@ pub struct PlacedSection<'a> {
     pub id: (usize, usize),
     pub kind: SectionKind,
     pub addresses: Range<u64>,
-    align: u64,
+    pub align: u64,
     steps: Vec<Step<'a>>,
 }
 
@@ -53,11 +56,23 @@ enum Step<'a> {
 
 impl<'a> Layout<'a> {
     pub fn new(machine: &'a Machine, program: &'a Program<'a>) -> Layout<'a> {
+        Layout::with_bases(machine, program, None)
+    }
+
+    /// For a program of one module, whose sections another linker will move. Each choice holds wherever they go.
+    pub fn for_object(machine: &'a Machine, program: &'a Program<'a>) -> Layout<'a> {
+        Layout::with_bases(machine, program, Some(Bases::new(program)))
+    }
+
+    fn with_bases(machine: &'a Machine, program: &'a Program<'a>, bases: Option<Bases>) -> Layout<'a> {
+        let is_object = bases.is_some();
         let code_align = machine.instruction_alignment();
         let of_kind = |kind| program.sections.iter().copied().filter(move |&id| program.section(id).kind == kind);
         let sections = KINDS.into_iter().flat_map(of_kind).map(|id| {
             let section = program.section(id);
             let align = section.align.max(if section.kind == SectionKind::Code { code_align } else { 1 });
+            let inner = |item: &Item| if let Item::Align(units) = *item { units } else { 1 };
+            let align = if is_object { section.items.iter().map(inner).fold(align, u64::max) } else { align };
             PlacedSection { id, kind: section.kind, addresses: 0..0, align, steps: steps(machine, program, id) }
         });
         let mut layout = Layout {
@@ -66,7 +81,8 @@ impl<'a> Layout<'a> {
             sections: sections.collect(),
             extents: [0..0, 0..0, 0..0, 0..0],
             data_load: None,
-            values: vec![None; program.is_used.len()],
+            values: vec![is_object.then_some(0); program.is_used.len()],
+            bases,
             reserved: reserved_cells(machine),
         };
         for round in 0.. {
@@ -80,6 +96,16 @@ impl<'a> Layout<'a> {
 
     pub fn evaluate(&self, module: usize, expr: &Expr) -> Option<i128> {
         expr.evaluate(&|symbol| self.values[self.program.slot(module, symbol)])
+    }
+
+    pub fn is_for_object(&self) -> bool {
+        self.bases.is_some()
+    }
+
+    /// An expression of an object's module.
+    pub fn term(&self, expr: &Expr) -> Term {
+        let bases = self.bases.as_ref().expect("the layout is an object's");
+        Term { value: self.evaluate(0, expr).expect("imports are at zero"), base: bases.of(self.program, expr) }
     }
 
     fn place(&mut self) {
@@ -147,7 +173,7 @@ impl<'a> Layout<'a> {
                 let Step::Choice { sequences, chosen, address } = step else { continue };
                 let last = sequences.len() - 1;
                 if *chosen < last
-                    && (round > 2 * PATIENT_ROUNDS || !self.fits(section.id.0, &sequences[*chosen], *address))
+                    && (round > 2 * PATIENT_ROUNDS || !self.fits(section.id, &sequences[*chosen], *address))
                 {
                     *chosen = if round > PATIENT_ROUNDS { last } else { *chosen + 1 };
                     moved = true;
@@ -158,12 +184,18 @@ impl<'a> Layout<'a> {
         moved
     }
 
-    fn fits(&self, module: usize, sequence: &[Item], mut address: u64) -> bool {
+    fn fits(&self, (module, section): (usize, usize), sequence: &[Item], mut address: u64) -> bool {
         sequence.iter().all(|item| {
             let Item::Instruction { form, operands, .. } = item else { return true };
-            let values: SmallVec<[_; 4]> = operands.iter().map(|operand| self.evaluate(module, operand)).collect();
             let pc = address;
             address = address.saturating_add(self.machine.forms[*form].size.into());
+            if self.is_for_object() {
+                let terms: SmallVec<[_; 4]> = operands.iter().map(|operand| self.term(operand)).collect();
+                let mut trial =
+                    Relocator { machine: self.machine, section, bytes: &mut Vec::new(), relocations: &mut Vec::new() };
+                return trial.instruction(*form, &terms, pc).is_ok();
+            }
+            let values: SmallVec<[_; 4]> = operands.iter().map(|operand| self.evaluate(module, operand)).collect();
             values.iter().all(Option::is_some) && self.machine.check(*form, &values, Some(pc)).is_ok()
         })
     }

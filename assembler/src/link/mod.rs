@@ -1,8 +1,9 @@
 //! From modules to an executable: [`resolve`] binds names and finds what is reached, [`layout`] gives it addresses, and
-//! [`emit`] makes the bytes.
+//! [`emit`] makes the bytes. For an object, [`relocate`] notes what is left to another linker.
 
 pub(crate) mod emit;
 pub(crate) mod layout;
+pub(crate) mod relocate;
 pub(crate) mod resolve;
 
 use isakit_source::{Diagnostic, Diagnostics, Span};
@@ -20,7 +21,7 @@ pub fn link(machine: &Machine, modules: &[Module]) -> Result<Executable, Diagnos
     }
     let layout = Layout::new(machine, &program);
     layout.check_room()?;
-    emit::executable(machine, &program, &layout)
+    Ok(emit::program(machine, &program, &layout)?.0)
 }
 
 /// Where the item at hand came from, as far as the items before it tell.

@@ -19,6 +19,7 @@ const MAX_SUGGESTIONS: usize = 50;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Keep {
     Reached,
+    /// Every section and export. What is missing may be another's to define.
     All,
 }
 
@@ -31,6 +32,7 @@ pub struct Program<'m> {
     pub entry: Option<Slot>,
     /// For each slot, whether anything needed refers to it.
     pub is_used: Vec<bool>,
+    keep: Keep,
     first_slots: Vec<Slot>,
     /// For each slot, that of the definition which it refers to.
     bindings: Vec<Slot>,
@@ -60,6 +62,7 @@ impl<'m> Program<'m> {
             equations: Vec::new(),
             entry: None,
             is_used: vec![false; definitions.len()],
+            keep,
             first_slots,
             bindings: (0..definitions.len()).collect(),
             definitions,
@@ -67,7 +70,7 @@ impl<'m> Program<'m> {
         let mut errors = Vec::new();
         program.find_definitions();
         program.bind(&mut errors);
-        program.reach(machine, keep, &mut errors);
+        program.reach(machine, &mut errors);
         (program, errors)
     }
 
@@ -77,6 +80,11 @@ impl<'m> Program<'m> {
 
     pub fn section(&self, (module, section): (usize, usize)) -> &'m Section {
         &self.modules[module].sections[section]
+    }
+
+    /// The index of the section that a label stands in.
+    pub fn home(&self, slot: Slot) -> Option<usize> {
+        if let Definition::Label { section, .. } = self.definitions[slot] { Some(section) } else { None }
     }
 
     fn all_sections(&self) -> impl Iterator<Item = (usize, usize)> + use<'m> {
@@ -139,7 +147,8 @@ impl<'m> Program<'m> {
         }
     }
 
-    fn reach(&mut self, machine: &Machine, keep: Keep, errors: &mut Diagnostics) {
+    fn reach(&mut self, machine: &Machine, errors: &mut Diagnostics) {
+        let keep = self.keep;
         let has_code = |&id: &(usize, usize)| {
             let section = self.section(id);
             let takes_room = |item: &Item| item.fixed_size(machine, machine.code()) != Some(0);
@@ -149,7 +158,7 @@ impl<'m> Program<'m> {
             Some(Definition::Label { module, section, .. }) => Some((module, section)),
             _ => self.all_sections().find(has_code),
         };
-        if first.is_none() {
+        if first.is_none() && keep == Keep::Reached {
             errors.push(isakit_source::Diagnostic::new("there is no code to link"));
         }
         // Hardware finds what `.org` places by its address, not through a symbol.
@@ -162,6 +171,10 @@ impl<'m> Program<'m> {
         let mut visits = Vec::new();
         if let Some(entry) = self.entry {
             visits.push(Visit::Start(entry, None));
+        }
+        for (index, module) in self.modules.iter().enumerate().filter(|_| keep == Keep::All) {
+            let exports = module.symbols.iter().filter(|(_, symbol)| symbol.scope == Scope::Global);
+            visits.extend(exports.map(|(id, _)| Visit::Start(self.slot(index, id), None)));
         }
         loop {
             self.visit(machine, &mut visits, &mut is_finished, &mut pending, errors);
@@ -214,7 +227,9 @@ impl<'m> Program<'m> {
                         visits.push(Visit::Start(self.slot(module, symbol), Some((module, symbol, origin))));
                     });
                 }
-                (Definition::Missing, Some(user)) => self.report_missing(machine, user, errors),
+                (Definition::Missing, Some(user)) if self.keep == Keep::Reached => {
+                    self.report_missing(machine, user, errors)
+                }
                 (Definition::Missing | Definition::Provided, _) => {}
             }
         }

@@ -7,9 +7,12 @@ use super::expr::Operands;
 use super::lines::Line;
 use super::symbols::Name;
 use super::{Assembler, Result, blocks};
-use crate::link::emit::push_value;
+use crate::link::emit::{ONLY_ZEROS, push_value};
+use crate::module::RELOCATED_READ_ONLY;
 use crate::{Expr, Item, Role, SectionKind};
 
+/// An option of `.loc`.
+pub const PROLOGUE_END: &str = "prologue_end";
 /// The most units that one directive may fill with something other than zeros.
 const MAX_FILL_UNITS: i128 = 1 << 24;
 const MAX_ALIGNMENT_LOG2: i128 = 24;
@@ -38,6 +41,8 @@ enum Directive {
     Fill,
     AlignUnits,
     AlignLog2,
+    /// Either of those, as the platform has it.
+    Align,
     Org,
     File,
     Loc,
@@ -67,13 +72,14 @@ const DIRECTIVES: &[(&[&str], Directive)] = &[
     (&[".section"], Directive::Section),
     (&[".pushsection"], Directive::PushSection),
     (&[".popsection"], Directive::PopSection),
-    (&[".globl", ".global"], Directive::Global),
+    (&[".globl", ".global", ".weak"], Directive::Global),
     (&[".local"], Directive::Local),
     (&[".equ", ".set"], Directive::Set),
     (&[".comm"], Directive::Common { is_global: true }),
     (&[".lcomm"], Directive::Common { is_global: false }),
     (&[".balign"], Directive::AlignUnits),
-    (&[".align", ".p2align"], Directive::AlignLog2),
+    (&[".p2align"], Directive::AlignLog2),
+    (&[".align"], Directive::Align),
     (&[".org"], Directive::Org),
     (&[".file"], Directive::File),
     (&[".loc"], Directive::Loc),
@@ -88,6 +94,11 @@ impl Assembler<'_> {
         let (word, rest) = leading_word(text);
         let Some(&(_, directive)) = DIRECTIVES.iter().find(|(names, _)| names.contains(&word)) else {
             if word.starts_with(".cfi_") {
+                let mut operands = self.operands(line, rest);
+                operands.frame_directive(word, line.span_of(text))?;
+                return operands.end();
+            }
+            if self.dialect().and_then(|dialect| dialect.syntax) == Some((word, rest.trim())) {
                 return Ok(());
             }
             if self.machine.mnemonics().contains(&word) {
@@ -125,7 +136,7 @@ impl Assembler<'_> {
             return Ok(());
         }
         if self.kind() == SectionKind::Zeroed {
-            return Err(Diagnostic::at(span, "a zeroed section, such as `.bss`, can hold only zeros"));
+            return Err(Diagnostic::at(span, ONLY_ZEROS));
         }
         let mut bytes = Vec::new();
         push_value(self.memory(), units, value, &mut bytes).map_err(|problem| Diagnostic::at(span, problem))?;
@@ -157,7 +168,7 @@ impl Assembler<'_> {
 
 impl Operands<'_, '_, '_> {
     fn directive(&mut self, directive: Directive, word: &str, span: Span) -> Result<()> {
-        let unit = self.assembler.memory().unit;
+        let (unit, dialect) = (self.assembler.memory().unit, self.assembler.dialect());
         match directive {
             Directive::Enter(kind) => self.assembler.enter_section(word, kind),
             Directive::Section => self.section()?,
@@ -186,7 +197,10 @@ impl Operands<'_, '_, '_> {
             }
             Directive::Common { is_global } => self.common(is_global, span)?,
             Directive::Values(bits) => self.values(bits.div_ceil(unit))?,
-            Directive::Words => self.values(self.assembler.machine.word.max(16).div_ceil(unit))?,
+            Directive::Words => {
+                let bits = dialect.map_or(self.assembler.machine.word.max(16), |dialect| dialect.word_bits);
+                self.values(bits.div_ceil(unit))?;
+            }
             Directive::Units => {
                 let units = self.constant(1..=128)?;
                 self.expect(',')?;
@@ -203,11 +217,14 @@ impl Operands<'_, '_, '_> {
                 let value = if self.eat(',') { self.constant(i128::MIN..=i128::MAX)? } else { 0 };
                 self.assembler.repeated(count, units as u32, value, span)?;
             }
+            Directive::Align if dialect.is_some_and(|it| it.align_counts_bytes) => {
+                self.directive(Directive::AlignUnits, word, span)?
+            }
             Directive::AlignUnits => {
                 let units = self.constant(1..=1 << MAX_ALIGNMENT_LOG2)?;
                 self.assembler.align(units as u64);
             }
-            Directive::AlignLog2 => {
+            Directive::AlignLog2 | Directive::Align => {
                 let log2 = self.constant(0..=MAX_ALIGNMENT_LOG2)?;
                 self.assembler.align(1 << log2);
             }
@@ -215,7 +232,7 @@ impl Operands<'_, '_, '_> {
                 let address = self.constant(0..=self.assembler.memory().size.into())?;
                 self.assembler.push_from(span, Item::Org(address as u64));
             }
-            Directive::File if self.ahead().starts_with('"') => self.rest = &self.rest[self.rest.len()..],
+            Directive::File if self.ahead().starts_with('"') => self.skip_rest(),
             Directive::File => self.file()?,
             Directive::Loc => {
                 let number = self.constant(0..=u32::MAX.into())?;
@@ -223,11 +240,14 @@ impl Operands<'_, '_, '_> {
                     .ok_or_else(|| Diagnostic::at(span, format!("no `.file` has named file {number}")))?;
                 let line = self.constant(0..=u32::MAX.into())? as u32;
                 self.assembler.push(Item::Line { file, line });
-                self.rest = &self.rest[self.rest.len()..];
+                if self.rest.split_whitespace().any(|option| option == PROLOGUE_END) {
+                    self.assembler.push(Item::PrologueEnd);
+                }
+                self.skip_rest();
             }
             Directive::Marked(_) => return Err(Diagnostic::at(span, format!("an instruction must follow `{word}`"))),
             Directive::Error => return Err(Diagnostic::at(span, String::from_utf8_lossy(&self.string()?))),
-            Directive::Ignored => self.rest = &self.rest[self.rest.len()..],
+            Directive::Ignored => self.skip_rest(),
         }
         Ok(())
     }
@@ -261,6 +281,7 @@ impl Operands<'_, '_, '_> {
         };
         let flags = if self.eat(',') { Some(self.string()?) } else { None };
         let kind = match flags {
+            _ if is_in(&[RELOCATED_READ_ONLY]) => SectionKind::ReadOnly,
             Some(_) if self.rest.contains("nobits") => SectionKind::Zeroed,
             Some(flags) if flags.contains(&b'x') => SectionKind::Code,
             _ if is_in(&[".bss", ".sbss"]) && !self.rest.contains("progbits") && flags.is_none() => SectionKind::Zeroed,
@@ -271,7 +292,7 @@ impl Operands<'_, '_, '_> {
             None => SectionKind::Data,
         };
         if self.ahead().starts_with(',') {
-            self.rest = &self.rest[self.rest.len()..];
+            self.skip_rest();
         }
         self.assembler.enter_section(&name, kind);
         Ok(())

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use isakit_ops::Op;
 use isakit_source::{Diagnostic, Span};
-use isakit_spec::{Formula, leading_word};
+use isakit_spec::{Formula, is_word_character, leading_word};
 use nom::branch::alt;
 use nom::bytes::complete::take_while_m_n;
 use nom::character::complete::{anychar, char};
@@ -142,6 +142,10 @@ impl<'t> Operands<'_, '_, 't> {
         if self.ahead().is_empty() { Ok(()) } else { Err(self.expected("the end of the line")) }
     }
 
+    pub fn skip_rest(&mut self) {
+        self.rest = &self.rest[self.rest.len()..];
+    }
+
     pub fn span_from(&self, start: &str) -> Span {
         self.line.span_of(start[..start.len() - self.rest.len()].trim_ascii_end())
     }
@@ -228,6 +232,15 @@ impl<'t> Operands<'_, '_, 't> {
         }
         let (name, rest) =
             read_name(start).filter(|_| !self.is_register(start)).ok_or_else(|| self.expected("a number"))?;
+        self.rest = rest;
+        // The keyword changes nothing here, where a symbol always stands for its address.
+        if self.assembler.dialect().and_then(|it| it.address_keyword).is_some_and(|it| it.eq_ignore_ascii_case(&name))
+            && rest.starts_with(' ')
+            && self.ahead().starts_with(|next| is_word_character(next) || next == '(')
+            && !leading_word(self.rest).0.eq_ignore_ascii_case(&name)
+        {
+            return self.unary();
+        }
         self.rest = rest;
         if name == "." && !start.starts_with('"') {
             return Ok(Expr::Symbol(self.assembler.here(self.span_from(start))));

@@ -6,6 +6,7 @@
 mod blocks;
 mod directive;
 mod expr;
+mod frame;
 mod instruction;
 mod lines;
 mod symbols;
@@ -14,12 +15,13 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use isakit_source::{Diagnostic, Diagnostics, FileId, Sources, Span};
-use isakit_spec::{Machine, Memory};
+use isakit_spec::{Dialect, Machine, Memory, Platform};
 use rustc_hash::FxHashMap;
 
+pub(crate) use self::directive::PROLOGUE_END;
 pub(crate) use self::expr::OPERATORS;
 use self::lines::{Comments, Line};
-pub(crate) use self::symbols::{LABEL_PREFIX, is_plain_symbol};
+pub(crate) use self::symbols::{ALWAYS_DEFINED, LABEL_PREFIX, is_plain_symbol};
 use self::symbols::{Position, Symbols};
 use crate::{Item, Module, Role, Section, SectionKind};
 
@@ -54,6 +56,7 @@ pub fn assemble(
         source_files: FxHashMap::default(),
         stated_files: FxHashMap::default(),
         has_stated_lines: false,
+        open_frame: None,
         is_stopped: false,
         failures: 0,
         errors: Vec::new(),
@@ -66,6 +69,7 @@ pub fn assemble(
     }
     assembler.file(file);
     assembler.finish_symbols();
+    assembler.finish_frames();
     assembler.module.sections.retain(|section| !section.items.is_empty());
     if assembler.errors.is_empty() { Ok(assembler.module) } else { Err(assembler.errors) }
 }
@@ -89,6 +93,8 @@ struct Assembler<'a> {
     stated_files: FxHashMap<i128, u32>,
     /// Once `.file` has numbered a source for `.loc`, the text's own lines are not recorded.
     has_stated_lines: bool,
+    /// The section and place of a `.cfi_startproc` that has not been ended.
+    open_frame: Option<(usize, Span)>,
     is_stopped: bool,
     failures: usize,
     errors: Diagnostics,
@@ -141,6 +147,10 @@ impl<'a> Assembler<'a> {
             self.positions.push(Position { section: self.positions.len(), run: 0, offset: 0 });
             self.positions.len() - 1
         });
+    }
+
+    fn dialect(&self) -> Option<Dialect> {
+        self.machine.abi.platform.map(Platform::dialect)
     }
 
     fn kind(&self) -> SectionKind {

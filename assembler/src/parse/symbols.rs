@@ -12,6 +12,8 @@ use crate::{Expr, Item, Scope, Symbol, SymbolId};
 
 /// A symbol whose name begins with this stays out of the symbol table.
 pub const LABEL_PREFIX: &str = ".L";
+/// `.ifdef` finds this name, so that text can tell our assembler from others.
+pub const ALWAYS_DEFINED: &str = "__isakit__";
 
 #[derive(Default)]
 pub struct Symbols {
@@ -48,7 +50,7 @@ pub struct Position {
 
 impl Symbols {
     pub fn is_defined(&self, name: &str) -> bool {
-        self.named.get(name).is_some_and(|&id| !matches!(self.state(id), State::Undefined))
+        name == ALWAYS_DEFINED || self.named.get(name).is_some_and(|&id| !matches!(self.state(id), State::Undefined))
     }
 
     /// `x - y`, if layout cannot change it.

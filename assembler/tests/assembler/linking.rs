@@ -109,8 +109,8 @@ fn constants_pass_between_files() {
 #[test]
 fn lines_name_the_use_of_a_macro() {
     let linked = build(&machine("risc32"), &[".macro two\nret\nret\n.endm\n\ntwo\nret"]);
-    let row = |address, line| LineRow { address, source: Some((0, line)) };
-    assert_eq!(linked.lines, [row(0, 6), row(8, 7)]);
+    let row = |address, source| LineRow { address, source, ends_prologue: false };
+    assert_eq!(linked.lines, [row(0, Some((0, 6))), row(8, Some((0, 7))), row(12, None)]);
 }
 
 #[test]

@@ -1,7 +1,9 @@
 //! The assembler and linker from the outside. `UPDATE_EXPECT=1` refreshes the expectations.
 
+mod debug_info;
 mod linking;
 mod mistakes;
+mod platform;
 mod round_trips;
 mod text;
 

@@ -10,10 +10,10 @@ use crate::{WORDS, build, code, machine, modules};
 
 const PROGRAM: &str = r#"
     .globl _start
-    table: .word later - table, "a name" + 2, 7
+    table: .quad later - table, "a name" + 2, 7
     "a name": .asciz "two\nlines; # \"quoted\""
     .balign 8
-    _start: .word table, counter, zeros, size, %lshr(-table, 120)
+    _start: .quad table, counter, zeros, size, %lshr(-table, 120)
     size = later - table
     later: .byte 1, 2, 3
     .section .rodata.unused
@@ -151,7 +151,7 @@ fn a_compilers_module_prints_as_it_links() {
 #[test]
 fn objects_link_as_their_sources_do() {
     for machine in machines() {
-        let object = write_object(&machine, &modules(&machine, &mut Sources::default(), &[PROGRAM]).unwrap()[0]);
+        let object = write_object(&machine, &modules(&machine, &mut Sources::default(), &[PROGRAM]).unwrap()[0], ".");
         let linked = link(&machine, &[read_object(&machine, &object).unwrap()]).unwrap();
         assert_eq!(linked, build(&machine, &[PROGRAM]));
         assert!(is_object(&object) && !is_object(&linked.to_elf(&machine)) && !is_object(PROGRAM.as_bytes()));
@@ -162,7 +162,7 @@ fn objects_link_as_their_sources_do() {
 fn foreign_and_damaged_files_are_refused() {
     let risc32 = machine("risc32");
     let text = "top: li r3, 100000\nbeq r3, r4, top";
-    let object = write_object(&risc32, &modules(&risc32, &mut Sources::default(), &[text]).unwrap()[0]);
+    let object = write_object(&risc32, &modules(&risc32, &mut Sources::default(), &[text]).unwrap()[0], ".");
     let refusal = |machine: &Machine, bytes: &[u8]| read_object(machine, bytes).unwrap_err().message + "\n";
     let changed = |at: usize| [&object[..at], &[object[at] ^ 2], &object[at + 1..]].concat();
     let header = 52;
@@ -180,7 +180,7 @@ fn foreign_and_damaged_files_are_refused() {
     expect_test::expect![[r#"
         this object file was made for risc32, not for acc8
         this object file was made for a risc32 with other instructions or parameters
-        this object file has format version 3, and this isakit reads version 1
+        this object file has format version 0, and this isakit reads version 2
         this object file is damaged
         this object file was not made by isakit
         this object file is damaged

@@ -31,6 +31,8 @@ pub struct Options {
     pub allow_surplus_args: bool,
     /// Whether the program must start in these files. If not, start-up code is added only for a `main` or an `entry`.
     pub require_entry: bool,
+    /// Whether the C library's start-up code may run the program too, by calling `main`.
+    pub exports_main: bool,
     /// Whether to check the IR, and every register allocation.
     pub verify: bool,
 }

@@ -4,11 +4,14 @@ use isakit_ir::{
     Access, Builder, EffectKind, Function, FunctionId, Global, Initial, Intrinsic, Linkage, Module, Space, Symbol,
     Terminator,
 };
-use isakit_ops::{Build, mask};
+use isakit_ops::{Build, Width, mask};
 use isakit_source::Diagnostic;
 use isakit_spec::image;
 
 use crate::Options;
+
+const MAIN: &str = "main";
+const C_STATUS_WIDTH: Width = 32;
 
 /// Gives the number of arguments that the program takes.
 pub fn add_start(module: &mut Module, options: &Options) -> Result<usize, Diagnostic> {
@@ -23,11 +26,43 @@ pub fn add_start(module: &mut Module, options: &Options) -> Result<usize, Diagno
     {
         return Err(at(&module.functions[own], format!("`{}` is the name of the start-up code", image::ENTRY)));
     }
+    check_args(&module.functions[entry], options)?;
+    let parameters = module.functions[entry].params.len();
+    let entry = if options.exports_main { export_main(module, entry, options) } else { entry };
+    add_caller(module, image::ENTRY, entry, options, None);
+    Ok(parameters)
+}
+
+/// Gives the C library a `main` that returns a status, and gives the function for our own start-up code to call.
+fn export_main(module: &mut Module, entry: FunctionId, options: &Options) -> FunctionId {
+    let function = &module.functions[entry];
+    let is_meant = function.name == MAIN || options.entry.is_some();
+    // A `main` that is shared and has a result is C's already, and takes C's arguments.
+    let is_taken = module.symbols().any(|symbol| {
+        let lacks_status = symbol == Symbol::Function(entry) && function.results.is_empty();
+        module.name(symbol) == MAIN && module.linkage(symbol) != Linkage::Internal && !lacks_status
+    });
+    if !is_meant || is_taken {
+        return entry;
+    }
+    if function.name == MAIN {
+        module.functions[entry].linkage = Linkage::Internal;
+    }
+    add_caller(module, MAIN, entry, options, Some(C_STATUS_WIDTH))
+}
+
+/// Adds a function that passes the arguments, and returns the status at this width, or else exits with it.
+fn add_caller(
+    module: &mut Module,
+    name: &str,
+    entry: FunctionId,
+    options: &Options,
+    result: Option<Width>,
+) -> FunctionId {
     let (function, model) = (module.functions[entry].clone(), module.model);
-    check_args(&function, options)?;
-    let mut start = Function::new(image::ENTRY, Linkage::Export, Vec::new(), Vec::new());
-    start.span = function.span;
-    let mut code = Builder::new(&mut start);
+    let mut caller = Function::new(name, Linkage::Export, Vec::new(), Vec::from_iter(result));
+    caller.span = function.span;
+    let mut code = Builder::new(&mut caller);
     code.span = function.span;
     let mut args = Vec::new();
     for (index, &width) in function.params.iter().enumerate() {
@@ -46,14 +81,18 @@ pub fn add_start(module: &mut Module, options: &Options) -> Result<usize, Diagno
         let loaded = code.effect(EffectKind::Load(Access::new(Space::Data, true)), &[address], &[stored]);
         args.push(code.resize(loaded[0], width, false));
     }
+    let width = result.unwrap_or(8);
     let status = match code.effect(EffectKind::Call(entry), &args, &function.results).first() {
-        Some(&result) => code.resize(result, 8, false),
-        None => code.constant(8, 0),
+        Some(&result) => code.resize(result, width, false),
+        None => code.constant(width, 0),
     };
-    code.effect(EffectKind::Intrinsic(Intrinsic::Exit), &[status], &[]);
-    code.terminate(Terminator::Unreachable);
-    module.functions.push(start);
-    Ok(args.len())
+    if result.is_some() {
+        code.terminate(Terminator::Return([status].into_iter().collect()));
+    } else {
+        code.effect(EffectKind::Intrinsic(Intrinsic::Exit), &[status], &[]);
+        code.terminate(Terminator::Unreachable);
+    }
+    module.functions.push(caller)
 }
 
 fn find_entry(module: &Module, options: &Options) -> Result<Option<FunctionId>, Diagnostic> {
@@ -63,7 +102,7 @@ fn find_entry(module: &Module, options: &Options) -> Result<Option<FunctionId>, 
         .iter()
         .filter(|(_, function)| function.linkage != Linkage::Import && !function.name.contains('.'));
     let written: Vec<(FunctionId, &Function)> = written.collect();
-    let name = options.entry.as_deref().unwrap_or("main");
+    let name = options.entry.as_deref().unwrap_or(MAIN);
     let named: Vec<_> = written.iter().filter(|(_, function)| function.name == name).collect();
     match (&named[..], &options.entry, &written[..]) {
         ([(id, _)], ..) => Ok(Some(*id)),
@@ -87,7 +126,7 @@ fn check_args(function: &Function, options: &Options) -> Result<(), Diagnostic> 
         let message = format!("`{}` takes {wanted} argument{plural}, and `--arg` gives {given}", function.name);
         return Err(at(function, message).help("give one `--arg N` for each parameter"));
     }
-    for (&value, &width) in options.args.iter().zip(&function.params) {
+    for (&value, &width) in options.args.iter().zip(&function.declared.0) {
         if !(-(1 << (width - 1))..=mask(width) as i128).contains(&value) {
             return Err(at(function, format!("`--arg {value}` does not fit in a parameter of {width} bits")));
         }

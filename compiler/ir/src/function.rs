@@ -33,6 +33,8 @@ pub struct Function {
     pub linkage: Linkage,
     pub params: Vec<Width>,
     pub results: Vec<Width>,
+    /// The parameters and results as the source has them, before any were widened for outside code.
+    pub declared: (Vec<Width>, Vec<Width>),
     /// The first block is the entry: its parameters are the function's, and nothing jumps to it. An import has none.
     pub blocks: PrimaryMap<Block, BlockData>,
     /// An operation's operands have lower ids than it has.
@@ -183,6 +185,7 @@ impl Function {
             name: name.into(),
             linkage,
             params: Vec::new(),
+            declared: (params.clone(), results.clone()),
             results,
             blocks: PrimaryMap::new(),
             values: PrimaryMap::new(),

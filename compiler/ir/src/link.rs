@@ -86,7 +86,7 @@ impl Module {
             (Symbol::Global(_), Symbol::Global(_)) => return Ok(()),
             (Symbol::Function(a), Symbol::Function(b)) => {
                 let (a, b) = (&self.functions[a], &other.functions[b]);
-                if a.params == b.params && a.results == b.results {
+                if a.declared == b.declared {
                     return Ok(());
                 }
                 "is declared with two different signatures"

@@ -5,7 +5,8 @@ mod memory;
 
 use cranelift_entity::EntityRef;
 use isakit_ir::{
-    self as ir, Access, Builder, EffectKind, Intrinsic, Module, Slot, Space, Symbol, Terminator, Value, Values,
+    self as ir, Access, Builder, EffectKind, FunctionId, Intrinsic, Linkage, Module, Slot, Space, Symbol, Terminator,
+    Value, Values,
 };
 use isakit_ops::{Build, Graph, Op, Width};
 
@@ -18,23 +19,39 @@ pub fn lower(program: &Program, rewrite: bool) -> Module {
 }
 
 fn lower_function(program: &Program, source: &Function, rewrite: bool) -> ir::Function {
-    let params = source.params.iter().map(|(_, ty)| ty.width()).collect();
-    let mut function = ir::Function::new(&source.name, source.linkage, params, widths(source.result).to_vec());
+    let signature = |width: &dyn Fn(Type) -> Width| {
+        let result = (source.result != Type::Void).then(|| width(source.result));
+        (source.params.iter().map(|&(_, ty)| width(ty)).collect(), Vec::from_iter(result))
+    };
+    let (params, results) = signature(&|ty| passed_width(program, source, ty));
+    let mut function = ir::Function::new(&source.name, source.linkage, params, results);
+    function.declared = signature(&Type::width);
     function.span = Some(source.span);
     if let Some(body) = &source.body {
         function.slots = source.locals.values().cloned().collect();
         let mut builder = Builder::new(&mut function);
         (builder.rewrite, builder.span) = (rewrite, Some(source.span));
-        let mut lowering = Lowering { program, builder, loops: Vec::new(), targets: Vec::new(), rotate: rewrite };
-        for (&(local, _), argument) in source.params.iter().zip(lowering.builder.params()) {
+        let mut lowering =
+            Lowering { program, function: source, builder, loops: Vec::new(), targets: Vec::new(), rotate: rewrite };
+        for (&(local, ty), argument) in source.params.iter().zip(lowering.builder.params()) {
+            let argument = lowering.resize(argument, ty.width(), false);
             let address = lowering.local_address(local);
             lowering.store(address, Access::new(Space::Data, false), argument);
         }
-        let result = lowering.values_of(body, source.result);
+        let result = lowering.returned(body);
         lowering.builder.span = Some(isakit_source::Span { start: body.span.end.saturating_sub(1), ..body.span });
         lowering.builder.terminate(Terminator::Return(result));
     }
     function
+}
+
+/// Outside code may rely on a narrow value being extended to 32 bits, or to the end of its last word if that comes first.
+/// Both sides extend what they give, and ignore those bits in what they get.
+fn passed_width(program: &Program, callee: &Function, ty: Type) -> Width {
+    match callee.linkage {
+        Linkage::Internal => ty.width(),
+        _ => ty.width().next_multiple_of(program.model.word).min(32).max(ty.width()),
+    }
 }
 
 /// The widths of the values that stand for a type: one, or none.
@@ -44,6 +61,7 @@ fn widths(ty: Type) -> smallvec::SmallVec<[Width; 1]> {
 
 struct Lowering<'a> {
     program: &'a Program,
+    function: &'a Function,
     builder: Builder<'a>,
     loops: Vec<control::Exits>,
     /// The places of the stores whose values are being lowered.
@@ -112,7 +130,7 @@ impl Lowering<'_> {
                 Some(self.resize(value, width, operand.ty.is_signed()))
             }
             ExprKind::Logical(..) => self.truth_value(expr),
-            ExprKind::Call(callee, args) => self.effect(EffectKind::Call(*callee), args, expr.ty),
+            ExprKind::Call(callee, args) => self.call(*callee, args, expr.ty),
             ExprKind::Intrinsic(intrinsic, args) => {
                 let result = self.effect(EffectKind::Intrinsic(*intrinsic), args, expr.ty);
                 if *intrinsic == Intrinsic::Exit { self.leave(Terminator::Unreachable) } else { result }
@@ -125,10 +143,32 @@ impl Lowering<'_> {
             ExprKind::Break(value) => self.break_loop(value.as_deref()),
             ExprKind::Continue => self.continue_loop(),
             ExprKind::Return(value) => {
-                let values = value.as_ref().map_or(Values::new(), |value| self.values_of(value, value.ty));
+                let values = value.as_ref().map_or(Values::new(), |value| self.returned(value));
                 self.leave(Terminator::Return(values))
             }
         }
+    }
+
+    fn returned(&mut self, expr: &Expr) -> Values {
+        let (function, values) = (self.function, self.values_of(expr, self.function.result));
+        values.iter().map(|&value| self.widen(value, function, function.result)).collect()
+    }
+
+    fn call(&mut self, id: FunctionId, args: &[Expr], result: Type) -> Option<Value> {
+        let callee = &self.program.functions[id];
+        let mut values = Values::new();
+        for (arg, &(_, ty)) in args.iter().zip(&callee.params) {
+            let value = self.value(arg);
+            values.push(self.widen(value, callee, ty));
+        }
+        let mut results = widths(result);
+        results.iter_mut().for_each(|width| *width = passed_width(self.program, callee, result));
+        let value = *self.builder.effect(EffectKind::Call(id), &values, &results).first()?;
+        Some(self.resize(value, result.width(), false))
+    }
+
+    fn widen(&mut self, value: Value, callee: &Function, ty: Type) -> Value {
+        self.resize(value, passed_width(self.program, callee, ty), ty.is_signed())
     }
 
     fn effect(&mut self, kind: EffectKind, args: &[Expr], result: Type) -> Option<Value> {

@@ -1,16 +1,20 @@
-//! A module as assembly text that assembles to the same bytes.
+//! A module as assembly text that assembles to the same bytes. On a platform, GNU as accepts it too.
+
+mod directives;
+mod names;
 
 use std::fmt::Write;
 
 use cranelift_entity::PrimaryMap;
 use isakit_ops::Op;
-use isakit_spec::{Body, FormId, Formula, Machine, Memory, OperandKind, format_number};
+use isakit_spec::{Body, Dialect, FormId, Formula, Machine, Memory, OperandKind, Platform, format_number};
 use rustc_hash::FxHashSet;
 
+use self::names::{Name, quoted, symbol_names, unique};
 use crate::link::layout::Layout;
 use crate::link::resolve::{Keep, Program};
-use crate::parse::{LABEL_PREFIX, OPERATORS, is_plain_symbol};
-use crate::{Expr, Item, Module, Role, Scope, Section, SectionKind, SymbolId};
+use crate::parse::{OPERATORS, is_plain_symbol};
+use crate::{Expr, Item, Module, Role, Section, SectionKind, SymbolId};
 
 const UNITS_PER_LINE: usize = 16;
 const CHARACTERS_PER_LINE: usize = 64;
@@ -26,13 +30,20 @@ pub fn print(machine: &Machine, module: &Module) -> String {
     layouts.iter().flat_map(|layout| &layout.sections).for_each(|section| placed[section.id.1] = Some(section));
 
     let (names, here) = symbol_names(machine, module);
-    let mut printer = Printer { machine, module, names, here, text: String::new() };
+    let dialect = machine.abi.platform.map(Platform::dialect);
+    let mut printer =
+        Printer { machine, module, dialect, names, here, source: None, open_symbol: None, text: String::new() };
+    if let Some(dialect) = dialect {
+        printer.preamble(dialect);
+    }
     for (index, file) in module.files.iter().enumerate() {
         printer.line(format_args!(".file {} {}", index + 1, quoted(file.bytes())));
     }
     let mut section_names = FxHashSet::default();
     for (section, placed) in module.sections.iter().zip(placed) {
-        printer.header(section, &unique(section.name.clone(), &mut section_names));
+        let (name, kind) =
+            if dialect.is_some() { section.for_platform() } else { (section.name.clone(), section.kind) };
+        printer.header(section, &unique(name, &mut section_names), kind);
         let mut chosen = placed.map(|placed| placed.chosen());
         for item in &section.items {
             let items = match item {
@@ -42,49 +53,23 @@ pub fn print(machine: &Machine, module: &Module) -> String {
                 },
                 _ => std::slice::from_ref(item),
             };
-            items.iter().for_each(|item| printer.item(section.kind.memory(machine), item));
+            items.iter().for_each(|item| printer.item(section.kind, item));
         }
+        printer.end_symbol();
     }
     printer.text
-}
-
-/// Each symbol as it is written, and one more that is written `.`.
-fn symbol_names(machine: &Machine, module: &Module) -> (PrimaryMap<SymbolId, String>, SymbolId) {
-    let mut taken: FxHashSet<String> = module.symbols.values().map(|symbol| symbol.name.clone()).collect();
-    let names = module.symbols.values().map(|symbol| {
-        let mut name = symbol.name.clone();
-        if symbol.scope == Scope::Label && !name.starts_with(LABEL_PREFIX) {
-            name = unique(format!("{LABEL_PREFIX}{name}"), &mut taken);
-        }
-        if is_plain_symbol(&name) && machine.register_named(&name).is_none() { name } else { quoted(name.bytes()) }
-    });
-    let mut names: PrimaryMap<SymbolId, String> = names.collect();
-    let here = names.push(".".to_owned());
-    (names, here)
-}
-
-fn unique(mut name: String, taken: &mut FxHashSet<String>) -> String {
-    while !taken.insert(name.clone()) {
-        name = format!("{name}.{}", taken.len());
-    }
-    name
-}
-
-fn quoted(bytes: impl Iterator<Item = u8>) -> String {
-    let escaped = bytes.map(|byte| match byte {
-        b'"' | b'\\' => format!("\\{}", byte as char),
-        b'\n' => "\\n".to_owned(),
-        b' '..=b'~' => (byte as char).to_string(),
-        _ => format!("\\{byte:03o}"),
-    });
-    format!("\"{}\"", escaped.collect::<String>())
 }
 
 struct Printer<'a> {
     machine: &'a Machine,
     module: &'a Module,
-    names: PrimaryMap<SymbolId, String>,
+    dialect: Option<Dialect>,
+    names: PrimaryMap<SymbolId, Name>,
     here: SymbolId,
+    /// The operands of the section's last `.loc`.
+    source: Option<(u32, u32)>,
+    /// The label whose size is yet to be given.
+    open_symbol: Option<SymbolId>,
     text: String,
 }
 
@@ -93,8 +78,9 @@ impl Printer<'_> {
         writeln!(self.text, "    {line}").expect("a string can grow");
     }
 
-    fn header(&mut self, section: &Section, name: &str) {
-        let flags = match section.kind {
+    fn header(&mut self, section: &Section, name: &str, kind: SectionKind) {
+        self.source = None;
+        let flags = match kind {
             SectionKind::Code => "\"ax\"",
             SectionKind::ReadOnly => "\"a\"",
             SectionKind::Data => "\"aw\"",
@@ -111,22 +97,23 @@ impl Printer<'_> {
         }
     }
 
-    fn item(&mut self, memory: &Memory, item: &Item) {
-        if let Item::Label(symbol) | Item::Define(symbol, _) = item
-            && self.module.symbols[*symbol].scope == Scope::Global
-        {
-            self.line(format_args!(".globl {}", self.names[*symbol].clone()));
-        }
+    fn item(&mut self, kind: SectionKind, item: &Item) {
+        let memory = kind.memory(self.machine);
         match item {
-            Item::Label(symbol) => self.text += &format!("{}:\n", self.names[*symbol]),
+            Item::Label(symbol) => {
+                self.begin_symbol(*symbol, kind);
+                self.export(*symbol);
+                self.text += &format!("{}:\n", self.names[*symbol].text);
+            }
             Item::Define(symbol, value) => {
-                self.line(format_args!(".set {}, {}", self.names[*symbol].clone(), self.expr(value)));
+                self.export(*symbol);
+                self.line(format_args!(".set {}, {}", self.names[*symbol].text.clone(), self.expr(value)));
             }
             Item::Instruction { form, operands, role } => self.instruction(*form, operands, *role),
             Item::Value { units, value } => {
                 let directive = match (*units, units.saturating_mul(memory.unit)) {
                     (1, _) => ".byte".to_owned(),
-                    (_, 16) => ".half".to_owned(),
+                    (_, 16) => ".short".to_owned(),
                     (_, 32) => ".long".to_owned(),
                     (_, 64) => ".quad".to_owned(),
                     _ => format!(".units {units},"),
@@ -138,10 +125,10 @@ impl Printer<'_> {
             Item::Zeros(units) => self.line(format_args!(".zero {units}")),
             Item::Align(units) => self.line(format_args!(".balign {}", units.max(&1))),
             Item::Org(address) => self.line(format_args!(".org {address:#x}")),
-            Item::Line { file, line } if (*file as usize) < self.module.files.len() => {
-                self.line(format_args!(".loc {} {line}", file + 1));
-            }
-            Item::Line { .. } | Item::Choice(_) | Item::Source(_) => {}
+            Item::Line { file, line } => self.location(*file, *line),
+            Item::PrologueEnd => self.end_prologue(),
+            Item::Frame(rule) => self.frame_rule(*rule),
+            Item::Choice(_) | Item::Source(_) => {}
         }
     }
 
@@ -149,6 +136,9 @@ impl Printer<'_> {
         let (machine, form) = (self.machine, &self.machine.forms[id]);
         let text = machine.format_with(id, |index| match (form.operands[index].kind, &operands[index]) {
             (OperandKind::Register(file), Expr::Const(number)) => machine.register_name(file, *number).to_owned(),
+            (OperandKind::Immediate { relative: None, .. }, operand @ (Expr::Symbol(_) | Expr::Binary(..))) => {
+                self.symbolic_immediate(id, index, operand)
+            }
             (_, operand) => self.expr(operand),
         });
         // A hint has no text of its own, and the text of a pseudo-instruction might be read as a form that is tried first.
@@ -178,6 +168,14 @@ impl Printer<'_> {
             Role::SpillLoad => self.line(format_args!(".reload {text}")),
             Role::SpillStore => self.line(format_args!(".spill {text}")),
         }
+    }
+
+    /// A dialect's keyword marks it as an address, unless it is part of one in brackets.
+    fn symbolic_immediate(&self, form: FormId, index: usize, operand: &Expr) -> String {
+        let Some(keyword) = self.dialect.and_then(|dialect| dialect.address_keyword) else { return self.expr(operand) };
+        let outline = self.machine.format_with(form, |other| if other == index { "\0" } else { "" }.to_owned());
+        let bracket = outline.chars().take_while(|&mark| mark != '\0').filter(|mark| "[]".contains(*mark)).last();
+        if bracket == Some('[') { self.expr(operand) } else { format!("{keyword} {}", self.expr(operand)) }
     }
 
     fn units(&mut self, memory: &Memory, bytes: &[u8]) {
@@ -218,7 +216,7 @@ impl Printer<'_> {
     fn expr(&self, expr: &Expr) -> String {
         let (op, [x, y]) = match expr {
             Expr::Const(value) => return format_number(*value),
-            Expr::Symbol(symbol) => return self.names[*symbol].clone(),
+            Expr::Symbol(symbol) => return self.names[*symbol].in_expression().to_owned(),
             Expr::Binary(op, sides) => (*op, &**sides),
         };
         if let Some(call) = self.as_call(expr) {
