@@ -73,7 +73,7 @@ pub struct Step {
     pub operands: Vec<Formula>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Operand {
     pub name: String,
     pub kind: OperandKind,

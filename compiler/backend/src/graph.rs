@@ -4,7 +4,7 @@ use isakit_assembler::{Expr, SymbolId};
 use isakit_ops::{Build, Dag, Graph, Known, Node, NodeId, Op, Shape, Width, mask, to_signed};
 use isakit_spec::MemoryId;
 use isakit_spec::semantics::Service;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use crate::mir::Loc;
 use crate::target::Site;
@@ -26,9 +26,13 @@ pub enum Atom {
     /// In code: a value that is already in a register.
     Held(Loc),
     Symbol(SymbolId),
+    /// In code: a word whose low bits are 1 if this comparison holds and else 0, as an instruction sets them from flags.
+    Flagged(NodeId),
     /// In a pattern: what a register held before the instruction.
     Input(Site),
     Immediate(usize),
+    /// In a pattern: whatever its addressing mode forms.
+    Address,
     /// In a pattern: the following instruction's address.
     Next,
     /// In a pattern: what a service gave, zero-extended from `bits`.
@@ -53,6 +57,10 @@ pub struct WordGraph {
 impl WordGraph {
     pub fn new(word: Width) -> WordGraph {
         WordGraph { dag: Dag::default(), word, is_static: Vec::new() }
+    }
+
+    pub fn word(&self) -> Width {
+        self.word
     }
 
     pub fn atom(&mut self, atom: Atom, width: Width) -> NodeId {
@@ -96,6 +104,67 @@ impl WordGraph {
         }
     }
 
+    /// The register that a pattern is, or is the low part of.
+    pub fn as_input(&self, id: NodeId) -> Option<Site> {
+        match self.as_atom(self.as_op(id, Op::Trunc).map_or(id, |args| args[0]))? {
+            Atom::Input(site) => Some(site),
+            _ => None,
+        }
+    }
+
+    pub fn as_symbol_and_offset(&self, id: NodeId) -> Option<(SymbolId, i128)> {
+        let (base, offset) = match self.as_op(id, Op::Add) {
+            Some([base, offset, _]) => (base, to_signed(self.as_const(offset)?, self.width(id))),
+            None => (id, 0),
+        };
+        if let Atom::Symbol(symbol) = self.as_atom(base)? { Some((symbol, offset)) } else { None }
+    }
+
+    /// The constant zero, if it has been made at this width.
+    pub fn zero_of(&self, width: Width) -> Option<NodeId> {
+        (0..self.len() as u32).map(NodeId).find(|&id| self.width(id) == width && self.as_const(id) == Some(0))
+    }
+
+    /// Whether it is a word, or arithmetic on part of one. A register holds the latter extended with zeros.
+    pub fn fills_register(&self, id: NodeId) -> bool {
+        let width = self.width(id);
+        width == self.word
+            || (2..self.word).contains(&width) && matches!(self.node(id), Node::Op(op, _) if op.arity() == 2)
+    }
+
+    /// The node that is computed to get this word into a register.
+    pub fn held_as(&self, id: NodeId) -> NodeId {
+        self.as_op(id, Op::ZExt)
+            .map(|args| args[0])
+            .filter(|&narrow| self.fills_register(narrow) && self.width(id) == self.word)
+            .unwrap_or(id)
+    }
+
+    /// Whether a node of another graph is the same expression.
+    pub fn is_same(&self, id: NodeId, other: &WordGraph, its: NodeId) -> bool {
+        let agree =
+            |own: &[NodeId], others: &[NodeId]| own.iter().zip(others).all(|(&a, &b)| self.is_same(a, other, b));
+        self.width(id) == other.width(its)
+            && match (self.node(id), other.node(its)) {
+                (Node::Op(op, own), Node::Op(its_op, [x, y, z])) => {
+                    let own = &own[..op.arity()];
+                    op == its_op && (agree(own, &[x, y, z]) || op.is_commutative() && agree(own, &[y, x, z]))
+                }
+                (own, others) => own == others && self.children(id).is_empty(),
+            }
+    }
+
+    /// Rebuilds `root` in another graph, as [`Dag::copy_into`] does.
+    pub fn copy_into(
+        &self,
+        root: NodeId,
+        graph: &mut WordGraph,
+        copied: &mut [Option<NodeId>],
+        leaf: &mut impl FnMut(&mut WordGraph, Atom, Width) -> NodeId,
+    ) -> NodeId {
+        self.dag.copy_into(root, graph, copied, leaf)
+    }
+
     pub fn len(&self) -> usize {
         self.dag.len()
     }
@@ -107,7 +176,7 @@ impl WordGraph {
     pub fn children(&self, id: NodeId) -> SmallVec<[NodeId; 3]> {
         match self.node(id) {
             Node::Op(op, args) => args[..op.arity()].into(),
-            Node::Leaf(Atom::Load { address, .. }) => [address][..].into(),
+            Node::Leaf(Atom::Load { address: inner, .. } | Atom::Flagged(inner)) => [inner][..].into(),
             Node::Leaf(Atom::Pair { high, low }) => [high, low][..].into(),
             _ => SmallVec::new(),
         }
@@ -120,12 +189,17 @@ impl WordGraph {
         }
     }
 
-    pub fn atoms(&self, root: NodeId) -> Vec<Atom> {
-        let mut atoms = Vec::new();
-        self.walk(root, &mut |id| {
-            atoms.extend(self.as_atom(id));
-            true
-        });
+    /// Each atom under the roots, once.
+    pub fn atoms(&self, roots: impl IntoIterator<Item = NodeId>) -> SmallVec<[Atom; 8]> {
+        let (mut atoms, mut seen): (SmallVec<[Atom; 8]>, SmallVec<[bool; 128]>) =
+            (SmallVec::new(), smallvec![false; self.len()]);
+        for root in roots {
+            self.walk(root, &mut |id| {
+                let is_new = !std::mem::replace(&mut seen[id.index()], true);
+                atoms.extend(self.as_atom(id).filter(|_| is_new));
+                is_new
+            });
+        }
         atoms
     }
 

@@ -23,9 +23,9 @@ pub fn listing(target: &Target, module: &Module, function: &Function, colours: O
             let outputs: Vec<String> = operation.outputs.iter().map(|output| name(output.1)).collect();
             let mut inputs: Vec<String> = operation.inputs.iter().map(|input| name(input.1)).collect();
             let action = match &operation.action {
-                Action::Instruction { template, numbers, .. } => {
+                Action::Instruction { opcode, numbers, .. } => {
                     inputs.extend(numbers.iter().map(|number| expression(module, &number.1)));
-                    target.machine.forms[target.templates[*template].form].name.clone()
+                    target.machine.forms[target.encode(*opcode, &[], numbers).0].name.clone()
                 }
                 Action::Transfer if inputs.is_empty() => "arguments".to_owned(),
                 Action::Transfer => "copy".to_owned(),

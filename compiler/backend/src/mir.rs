@@ -4,7 +4,7 @@ use isakit_assembler::{Expr, SymbolId};
 use isakit_source::Span;
 use smallvec::SmallVec;
 
-use crate::target::{Reg, RegSet, Site, Target, TemplateId};
+use crate::target::{Opcode, Reg, RegSet, Site, Target, TemplateId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct VReg(pub u32);
@@ -91,7 +91,7 @@ pub enum Action {
     Transfer,
     /// A template that jumps takes its target from the block's exit.
     Instruction {
-        template: TemplateId,
+        opcode: Opcode,
         numbers: Vec<(usize, Expr)>,
         /// Two operands whose values may be swapped.
         commutes: Option<(usize, usize)>,
@@ -142,7 +142,11 @@ impl Operation {
     }
 
     pub fn template(&self) -> Option<TemplateId> {
-        if let Action::Instruction { template, .. } = self.action { Some(template) } else { None }
+        self.opcode().map(|opcode| opcode.template)
+    }
+
+    pub fn opcode(&self) -> Option<Opcode> {
+        if let Action::Instruction { opcode, .. } = self.action { Some(opcode) } else { None }
     }
 
     /// The input that is copied into the result's register first, with its site.

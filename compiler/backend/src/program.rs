@@ -9,7 +9,7 @@ use isakit_spec::image;
 use rustc_hash::FxHashMap;
 
 use crate::allocate::{Allocation, allocate, check};
-use crate::emit::{Expander, Failure, Frame, Instruction, Snippets, lay_out};
+use crate::emit::{Expander, Failure, Frame, Instruction, Snippets, lay_out, reuse_flags};
 use crate::listing::listing;
 use crate::lower::{Callee, Needs, Routine, lower, split_edges};
 use crate::output::Output;
@@ -39,6 +39,8 @@ pub struct Program<'t> {
     /// How many registers the allocator has.
     pub registers: usize,
     pub errors: Diagnostics,
+    /// Only outside code may rely on the stack's alignment.
+    calls_outside: bool,
     options: &'t Options,
     library: &'t dyn Library,
     units: Vec<Arc<Unit>>,
@@ -66,6 +68,7 @@ pub fn compile(
         target,
         registers: registers - target.frame_registers,
         errors: Vec::new(),
+        calls_outside: unit.module.functions.values().any(|function| function.linkage == Linkage::Import),
         options,
         library,
         units: vec![unit],
@@ -162,8 +165,9 @@ impl Program<'_> {
         let (target, function) = (self.target, source.function);
         let convention = self.convention(source.unit, id);
         let schedule = isakit_optimiser::schedule(function, self.options.hoist);
-        let mut frame = Frame::new(target, function);
-        let (selected, allocation, code) = loop {
+        let mut frame = Frame::new(target, function, !source.is_start() || target.machine.abi.platform.is_none());
+        frame.is_aligned = self.calls_outside && function.callees().next().is_some();
+        let (selected, allocation, mut code) = loop {
             let (body, needs) = lower(self, source, &schedule, &convention, &frame);
             let selected = select(target, body, if self.options.hoist { Mode::Hoisting } else { Mode::Plain })?;
             let allocation = allocate(target, &selected, first(self.registers))?;
@@ -188,6 +192,9 @@ impl Program<'_> {
         let written = code.iter().flatten().flat_map(|instruction| &instruction.writes);
         let changed = written.chain(convention.results.iter().take(result_words));
         self.clobbers.insert((source.unit, id), changed.fold(0, |set, &reg| set | target.registers.bit(reg)));
+        if self.options.hoist {
+            reuse_flags(target, &allocation.function.blocks, &mut code);
+        }
         let items = lay_out(target, &mut self.output, &allocation.function.blocks, code)?;
         let symbol = self.symbol(source.unit, Symbol::Function(id));
         self.output.section(symbol, SectionKind::Code, 1, items);

@@ -127,7 +127,8 @@ impl Checker<'_> {
         now.inputs.iter().try_for_each(|&(site, loc)| expect(state, site, destination(site, loc)))?;
 
         let summary = now.template().map(|template| &self.target.templates[template].summary);
-        if summary.is_some_and(|summary| summary.writes_early) {
+        let is_written_in_place = matches!(now.outputs.first(), Some((Site::Operand(_), _)));
+        if is_written_in_place && summary.is_some_and(|summary| summary.writes_early) {
             let mut untied =
                 now.inputs.iter().filter(|&&input| Some(input) != now.tied() && matches!(input.0, Site::Operand(_)));
             if untied.any(|input| input.1.vreg().is_some() && Some(reg(input.1)) == result) {

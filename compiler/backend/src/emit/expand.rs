@@ -13,7 +13,7 @@ use super::instruction::{Instruction, Kind, tidy};
 use super::snippet::{Snippet, Snippets};
 use crate::allocate::Allocation;
 use crate::mir::{Action, Exit, Loc, Operation};
-use crate::target::{Reg, RegSet, Site, Target, TemplateId, members};
+use crate::target::{Opcode, Reg, RegSet, Site, Target, members};
 
 pub enum Failure {
     /// Spill code found no free register, and the frame has nowhere to set one aside.
@@ -134,7 +134,7 @@ impl Writer<'_, '_> {
         self.move_stack(1)?;
         let ret = target.control.ret.ok_or_else(|| target.lacks(CALL_AND_RETURN))?;
         let returned = members(self.busy).collect::<Vec<_>>();
-        self.instruction(ret, &[], &[]).reads.extend(returned);
+        self.instruction(ret.into(), &[], &[]).reads.extend(returned);
         Ok(())
     }
 
@@ -174,9 +174,9 @@ impl Writer<'_, '_> {
         self.copy_all(copies)?;
         match &operation.action {
             Action::Transfer => {}
-            Action::Instruction { template, numbers, .. } => {
+            Action::Instruction { opcode, numbers, .. } => {
                 sites.extend(outputs.iter().copied());
-                self.instruction(*template, &sites, numbers);
+                self.instruction(*opcode, &sites, numbers);
             }
             &Action::Call { callee, clobbers } => {
                 let scratch =
@@ -308,8 +308,8 @@ impl Writer<'_, '_> {
         Ok(())
     }
 
-    fn instruction(&mut self, id: TemplateId, sites: &[(Site, Reg)], numbers: &[(usize, Expr)]) -> &mut Instruction {
-        self.push(Instruction::new(self.context.target, id, sites, numbers, self.role, self.span))
+    fn instruction(&mut self, opcode: Opcode, sites: &[(Site, Reg)], numbers: &[(usize, Expr)]) -> &mut Instruction {
+        self.push(Instruction::new(self.context.target, opcode, sites, numbers, self.role, self.span))
     }
 
     fn push(&mut self, instruction: Instruction) -> &mut Instruction {

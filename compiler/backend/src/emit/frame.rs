@@ -22,11 +22,13 @@ pub struct Frame {
     outgoing_words: u64,
     /// Whether there is a word in which to set a register aside when spill code needs one.
     has_emergency_slot: bool,
+    /// Whether the stack pointer must be aligned even if the frame holds nothing.
+    pub is_aligned: bool,
     pub saved: Vec<Reg>,
 }
 
 impl Frame {
-    pub fn new(target: &Target, function: &Function) -> Frame {
+    pub fn new(target: &Target, function: &Function, is_called: bool) -> Frame {
         let used = function.used_values();
         let slots = function.values.iter().filter(|(value, _)| used[value.as_u32() as usize]).filter_map(
             |(_, data)| match data.def {
@@ -47,7 +49,8 @@ impl Frame {
         Frame {
             word,
             align: target.machine.abi.stack_align.max(word),
-            pushed: target.control.pushed,
+            pushed: if is_called { target.control.pushed } else { 0 },
+            is_aligned: false,
             locals,
             locals_size,
             locals_align,
@@ -74,7 +77,7 @@ impl Frame {
 
     pub fn size(&self) -> u64 {
         match self.reserved + self.locals_size {
-            0 => 0,
+            0 if !self.is_aligned => 0,
             size => (size + self.pushed).next_multiple_of(self.align) - self.pushed,
         }
     }

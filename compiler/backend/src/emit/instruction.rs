@@ -4,7 +4,7 @@ use isakit_assembler::{Expr, Role, SymbolId};
 use isakit_source::Span;
 use smallvec::SmallVec;
 
-use crate::target::{Hop, Reg, RegSet, Site, Target, TemplateId, members};
+use crate::target::{Hop, Opcode, Reg, RegSet, Site, Target, members};
 
 /// How far back a copy looks for the one that it could replace.
 const COPY_WINDOW: usize = 16;
@@ -23,8 +23,9 @@ pub struct Instruction {
 pub enum Kind {
     /// A conditional jump's target is filled in at layout.
     Plain {
-        template: TemplateId,
-        operands: Vec<Expr>,
+        opcode: Opcode,
+        sites: SmallVec<[(Site, Reg); 4]>,
+        numbers: Vec<(usize, Expr)>,
         role: Role,
         is_copy: bool,
     },
@@ -35,37 +36,32 @@ impl Instruction {
     /// Only an instruction that touches memory takes the `role`.
     pub fn new(
         target: &Target,
-        id: TemplateId,
+        opcode: Opcode,
         sites: &[(Site, Reg)],
         numbers: &[(usize, Expr)],
         role: Role,
         span: Option<Span>,
     ) -> Instruction {
-        let (template, summary) = (&target.templates[id], &target.templates[id].summary);
-        let mut operands = template.blank_operands();
-        for &(site, reg) in sites {
-            if let Site::Operand(operand) = site {
-                let value = template.operand_for(&target.machine, &target.registers, operand, reg);
-                operands[operand] =
-                    Expr::Const(value.expect("selection only gives an operand a register that it can name"));
-            }
-        }
-        numbers.iter().for_each(|(operand, value)| operands[*operand] = value.clone());
+        let template = &target.templates[opcode.template];
+        let summary = &template.summary;
         let reg_at = |site: Site| match site {
             Site::Fixed(reg) => Some(reg),
             Site::Operand(_) => sites.iter().find(|known| known.0 == site).map(|known| known.1),
         };
         let writes: SmallVec<_> = summary.writes.iter().filter_map(|write| reg_at(write.0)).collect();
+        let of_mode =
+            sites.iter().filter(|site| matches!(site.0, Site::Operand(slot) if slot >= template.operands.len()));
         let touches_memory = summary.loads > 0 || !summary.stores.is_empty();
         let lasts = |&reg: &Reg| !target.registers.is_general(reg) && !target.registers.is_scratch(reg);
         Instruction {
             kind: Kind::Plain {
-                template: id,
-                operands,
+                opcode,
+                sites: sites.into(),
+                numbers: numbers.into(),
                 role: if touches_memory { role } else { Role::Plain },
                 is_copy: false,
             },
-            reads: template.reads.iter().filter_map(|&site| reg_at(site)).collect(),
+            reads: template.reads.iter().filter_map(|&site| reg_at(site)).chain(of_mode.map(|site| site.1)).collect(),
             pinned: touches_memory || !summary.is_pure() || writes.iter().any(lasts),
             writes,
             span,
@@ -74,7 +70,7 @@ impl Instruction {
 
     pub fn copy(target: &Target, hop: &Hop, to: Reg, from: Reg, span: Option<Span>) -> Instruction {
         let mut copy =
-            Instruction::new(target, hop.template, &[(hop.from, from), (hop.to, to)], &[], Role::Plain, span);
+            Instruction::new(target, hop.template.into(), &[(hop.from, from), (hop.to, to)], &[], Role::Plain, span);
         if let Kind::Plain { is_copy, .. } = &mut copy.kind {
             *is_copy = true;
         }

@@ -7,7 +7,11 @@ use super::CALL_AND_RETURN;
 use super::instruction::{Instruction, Kind};
 use crate::mir::{Block, Exit};
 use crate::output::Output;
-use crate::target::{Target, TemplateId};
+use crate::target::{Reg, Site, Target, TemplateId};
+
+/// A jump's registers and numbers, but for its target.
+type Operands<'a> = (&'a [(Site, Reg)], &'a [(usize, Expr)]);
+const NO_OPERANDS: Operands = (&[], &[]);
 
 pub fn lay_out(
     target: &Target,
@@ -41,18 +45,20 @@ pub fn lay_out(
         let (straight, branch) = code[block].split_at(code[block].len() - usize::from(successors[block].len() == 2));
         straight.iter().try_for_each(|instruction| writer.instruction(instruction))?;
         let mut otherwise = successors[block].last().copied();
-        if let ([instruction @ Instruction { kind: Kind::Plain { template, operands, .. }, .. }], &[taken, not_taken]) =
-            (branch, &successors[block][..])
+        if let (
+            [instruction @ Instruction { kind: Kind::Plain { opcode, sites, numbers, .. }, .. }],
+            &[taken, not_taken],
+        ) = (branch, &successors[block][..])
         {
             writer.mark_line(instruction);
             // Falling through is best; failing that, the conditional jump should be the one that stays in the loop.
             let invert = following == Some(taken) || following != Some(not_taken) && not_taken < taken;
-            match target.templates[*template].inverse.filter(|_| invert) {
+            match target.branch(opcode.template).inverse.filter(|_| invert) {
                 Some(inverse) => {
-                    writer.branch(inverse, operands, labels[not_taken]);
+                    writer.branch(inverse, (sites, numbers), labels[not_taken]);
                     otherwise = Some(taken);
                 }
-                None => writer.branch(*template, operands, labels[taken]),
+                None => writer.branch(opcode.template, (sites, numbers), labels[taken]),
             }
         }
         if let Some(next) = otherwise.filter(|&next| Some(next) != following) {
@@ -118,12 +124,9 @@ impl Writer<'_> {
         self.mark_line(instruction);
         match &instruction.kind {
             Kind::Call(callee) => self.transfer(&self.target.control.calls, *callee, CALL_AND_RETURN)?,
-            Kind::Plain { template, operands, role, .. } => {
-                self.items.push(Item::Instruction {
-                    form: self.target.templates[*template].form,
-                    operands: operands.clone(),
-                    role: *role,
-                });
+            Kind::Plain { opcode, sites, numbers, role, .. } => {
+                let (form, operands) = self.target.encode(*opcode, sites, numbers);
+                self.items.push(Item::Instruction { form, operands, role: *role });
             }
         }
         Ok(())
@@ -132,7 +135,7 @@ impl Writer<'_> {
     /// A jump or call to `label`, by the first of the templates that reaches.
     fn transfer(&mut self, templates: &[TemplateId], label: SymbolId, what: &str) -> Result<(), Diagnostic> {
         let choices: Vec<Vec<Item>> =
-            templates.iter().map(|&template| vec![self.aimed(template, None, label)]).collect();
+            templates.iter().map(|&template| vec![self.aimed(template, NO_OPERANDS, label)]).collect();
         if choices.is_empty() {
             return Err(self.target.lacks(what));
         }
@@ -140,16 +143,24 @@ impl Writer<'_> {
         Ok(())
     }
 
-    /// A conditional jump; if its label is too far, one on the opposite condition over an unconditional jump.
-    fn branch(&mut self, template: TemplateId, operands: &[Expr], label: SymbolId) {
-        let mut choices = vec![vec![self.aimed(template, Some(operands), label)]];
-        for &jump in &self.target.control.jumps {
-            let (past, far) = (self.output.label(), self.aimed(jump, None, label));
-            choices.push(match self.target.templates[template].inverse {
-                Some(inverse) => vec![self.aimed(inverse, Some(operands), past), far, Item::Label(past)],
+    /// A conditional jump; if none reaches its label, one on the opposite condition over an unconditional jump.
+    fn branch(&mut self, template: TemplateId, operands: Operands, label: SymbolId) {
+        let (target, branch) = (self.target, self.target.branch(template));
+        let direct = std::iter::once(template).chain(branch.longer.iter().copied());
+        let mut choices: Vec<_> = direct.map(|template| vec![self.aimed(template, operands, label)]).collect();
+        let farthest = target.reach(*branch.longer.last().unwrap_or(&template));
+        for &jump in target
+            .control
+            .jumps
+            .iter()
+            .filter(|&&jump| target.reach(jump).0 > farthest.0 || target.reach(jump).1 != farthest.1)
+        {
+            let (past, far) = (self.output.label(), self.aimed(jump, NO_OPERANDS, label));
+            choices.push(match branch.inverse {
+                Some(inverse) => vec![self.aimed(inverse, operands, past), far, Item::Label(past)],
                 None => {
                     let near = self.output.label();
-                    let (test, skip) = (self.aimed(template, Some(operands), near), self.aimed(jump, None, past));
+                    let (test, skip) = (self.aimed(template, operands, near), self.aimed(jump, NO_OPERANDS, past));
                     vec![test, skip, Item::Label(near), far, Item::Label(past)]
                 }
             });
@@ -164,10 +175,10 @@ impl Writer<'_> {
         }
     }
 
-    fn aimed(&self, id: TemplateId, operands: Option<&[Expr]>, label: SymbolId) -> Item {
-        let template = &self.target.templates[id];
-        let mut operands = operands.map_or_else(|| template.blank_operands(), <[Expr]>::to_vec);
-        operands[template.target_operand(&self.target.patterns).expect("jumps have a target")] = Expr::Symbol(label);
-        Item::Instruction { form: template.form, operands, role: Role::Plain }
+    fn aimed(&self, template: TemplateId, (sites, numbers): Operands, label: SymbolId) -> Item {
+        let slot = self.target.templates[template].target_operand().expect("jumps have a target");
+        let (form, operands) =
+            self.target.encode(template.into(), sites, &[numbers, &[(slot, Expr::Symbol(label))]].concat());
+        Item::Instruction { form, operands, role: Role::Plain }
     }
 }

@@ -4,12 +4,14 @@ mod expand;
 mod frame;
 mod instruction;
 mod layout;
+mod reuse;
 mod snippet;
 
 pub use expand::{Expander, Failure};
 pub use frame::Frame;
 pub use instruction::Instruction;
 pub use layout::lay_out;
+pub use reuse::reuse_flags;
 pub use snippet::{Snippets, registers_to_reach_stack};
 
 const CALL_AND_RETURN: &str = "call instruction with a return to match it";

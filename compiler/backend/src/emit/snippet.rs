@@ -87,11 +87,11 @@ fn write_results_directly(target: &Target, units: &mut Vec<Unit>) {
     let Some((last, rest)) = units.split_last_mut() else { return };
     let copies = last.operations.iter().filter(|operation| matches!(operation.action, Action::Transfer));
     let destinations: FxHashMap<Loc, Loc> = copies.map(|copy| (copy.inputs[0].1, copy.outputs[0].1)).collect();
-    let can_write = |operation: &Operation| match (operation.outputs.first(), operation.template()) {
-        (Some(&(site, loc)), Some(template)) if !target.templates[template].summary.writes_early => {
+    let can_write = |operation: &Operation| match (operation.outputs.first(), operation.opcode()) {
+        (Some(&(site, loc)), Some(opcode)) if !target.templates[opcode.template].summary.writes_early => {
             match (site, destinations.get(&loc)) {
                 (Site::Fixed(fixed), Some(&Loc::Physical(reg))) => target.route(fixed, reg).is_some(),
-                (_, Some(&Loc::Physical(reg))) => target.reaches(template, site, reg),
+                (_, Some(&Loc::Physical(reg))) => target.reaches(opcode, site, reg),
                 _ => false,
             }
         }

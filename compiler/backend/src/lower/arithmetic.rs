@@ -11,6 +11,9 @@ const MAX_SUMMED_WORDS: usize = 12;
 
 impl Builder<'_> {
     pub fn arithmetic(&mut self, op: Op, width: Width, x: &[NodeId], y: &[NodeId]) -> Option<Words> {
+        if let Some(word) = self.narrow(op, width, x, y) {
+            return Some(smallvec![word]);
+        }
         match op {
             Op::Add | Op::Sub => Some(self.add(op, x, y)),
             Op::And | Op::Or | Op::Xor => Some(x.iter().zip(y).map(|(&a, &b)| self.graph.binary(op, a, b)).collect()),
@@ -18,6 +21,29 @@ impl Builder<'_> {
             Op::Shl | Op::LShr | Op::AShr => self.shift(op, width, x, y),
             _ => self.divide(op, width, x, y),
         }
+    }
+
+    /// The operation at its own width, where the machine has that. It then needs nothing extended.
+    fn narrow(&mut self, op: Op, width: Width, x: &[NodeId], y: &[NodeId]) -> Option<NodeId> {
+        let constant = self.as_const(y);
+        // A constant divisor has better ways, and so may a factor.
+        let is_written_out = constant.is_some_and(|bits| op.is_division() || op == Op::Mul && bits.is_power_of_two());
+        if !(2..self.word).contains(&width)
+            || is_written_out
+            || self.graph.is_static(x[0]) && self.graph.is_static(y[0])
+        {
+            return None;
+        }
+        self.target.cost_at(op, width)?;
+        let [x, y] = match constant {
+            Some(amount) if op.is_shift() => {
+                [self.low_part(x[0], width), self.graph.constant(width, (amount & mask(width)).min((width - 1).into()))]
+            }
+            _ => [x[0], y[0]].map(|word| self.low_part(word, width)),
+        };
+        let sides = if op.is_commutative() && self.graph.as_const(x).is_some() { [y, x] } else { [x, y] };
+        let narrow = self.graph.build_raw(op, width, &sides);
+        Some(self.graph.build_raw(Op::ZExt, self.word, &[narrow]))
     }
 
     /// A sum or difference.
@@ -174,8 +200,9 @@ impl Builder<'_> {
         let (whole, quotient_op) = (x.len() as u32 * self.word, if signed { Op::SDiv } else { Op::UDiv });
         let single = |op| self.target.cost_of(op).filter(|_| x.len() == 1);
         let (direct, by_quotient) = (single(op), single(quotient_op));
-        let shortcut =
-            self.as_const(&y).and_then(|divisor| self.constant_quotient(signed, &x, divisor, direct.or(by_quotient)));
+        let shortcut = self
+            .as_const(&y)
+            .and_then(|divisor| self.constant_quotient(signed, width, &x, divisor, direct.or(by_quotient)));
         let quotient = match shortcut {
             Some(quotient) => quotient,
             None if direct.is_some() => return Some(smallvec![self.graph.binary(op, x[0], y[0])]),
@@ -190,7 +217,14 @@ impl Builder<'_> {
 
     /// A quotient by shifts or a reciprocal, if that beats a divider that costs `to_beat`. The reciprocals are those of
     /// Granlund and Montgomery, "Division by Invariant Integers using Multiplication".
-    fn constant_quotient(&mut self, signed: bool, x: &[NodeId], divisor: u128, to_beat: Option<u32>) -> Option<Words> {
+    fn constant_quotient(
+        &mut self,
+        signed: bool,
+        own_width: Width,
+        x: &[NodeId],
+        divisor: u128,
+        to_beat: Option<u32>,
+    ) -> Option<Words> {
         let width = x.len() as u32 * self.word;
         let negative = signed && to_signed(divisor, width) < 0;
         let magnitude = if negative { to_signed(divisor, width).unsigned_abs() } else { divisor };
@@ -204,6 +238,10 @@ impl Builder<'_> {
             let bias = self.shift_by(Op::LShr, width, &sign, width - log);
             let rounded = self.add(Op::Add, x, &bias);
             self.shift_by(Op::AShr, width, &rounded, log)
+        } else if self.target.cost_of(Op::Mul).is_some_and(|cost| beats(cost + 4 * step))
+            && let Some(quotient) = self.by_short_reciprocal(signed, own_width, x[0], magnitude)
+        {
+            smallvec![quotient]
         } else {
             let high = if signed { Op::SMulHigh } else { Op::UMulHigh };
             let usable = x.len() == 1 && !magnitude.is_power_of_two();
@@ -212,6 +250,22 @@ impl Builder<'_> {
         };
         let zero = self.constant(width, 0);
         Some(if negative { self.add(Op::Sub, &zero, &quotient) } else { quotient })
+    }
+
+    /// A quotient of a value so narrow that its product with the reciprocal fits in a word.
+    fn by_short_reciprocal(&mut self, signed: bool, width: Width, x: NodeId, divisor: u128) -> Option<NodeId> {
+        let bits = width - u32::from(signed);
+        let room = self.word.checked_sub(width).filter(|_| !divisor.is_power_of_two())?;
+        let reciprocal = |shift: u32| (1 << shift) / divisor + 1;
+        let is_exact = |&shift: &u32| reciprocal(shift) * divisor - (1 << shift) <= 1 << (shift - bits);
+        let shift = (bits..self.word).find(is_exact).filter(|&shift| reciprocal(shift) <= mask(room))?;
+        let product = self.graph.binary_const(Op::Mul, x, reciprocal(shift));
+        if !signed {
+            return Some(self.graph.binary_const(Op::LShr, product, shift.into()));
+        }
+        let floor = self.graph.binary_const(Op::AShr, product, shift.into());
+        let sign = self.graph.binary_const(Op::AShr, x, self.word.into());
+        Some(self.graph.binary(Op::Sub, floor, sign))
     }
 
     fn by_reciprocal(&mut self, high: Op, x: NodeId, divisor: u128, log: u32) -> NodeId {

@@ -1,6 +1,6 @@
 //! Builds a [`Body`], one block at a time, from values of any width.
 
-use isakit_ops::{Build, Graph, NodeId, Op, Width, mask, sign_bits, to_signed};
+use isakit_ops::{Build, Graph, Node, NodeId, Op, Width, mask, sign_bits, to_signed};
 use isakit_source::Span;
 use isakit_spec::{Endian, MemoryId};
 use rustc_hash::FxHashMap;
@@ -10,6 +10,9 @@ use super::body::{Block, Body, Kind, Statement, Words, arrange};
 use crate::graph::{Atom, WordGraph};
 use crate::mir::{Exit, Loc, VReg};
 use crate::target::{Reg, Target};
+
+/// Two values, a third to compare, and a base and an index for the fourth, with one to spare.
+const ROOM_FOR_CHOICE: usize = 7;
 
 pub struct Builder<'a> {
     pub target: &'a Target,
@@ -159,10 +162,28 @@ impl<'a> Builder<'a> {
                 if let Some(bits) = self.graph.as_const(source) {
                     return self.graph.word_const(to_signed(bits, from) as u128);
                 }
-                let low = self.graph.build_raw(Op::Trunc, from, &[source]);
+                let low = self.low_part(source, from);
                 self.graph.build_raw(Op::SExt, self.word, &[low])
             }
         }
+    }
+
+    /// The low bits of a word, as an operand for an instruction of that width.
+    pub fn low_part(&mut self, word: NodeId, width: Width) -> NodeId {
+        let word = self.graph.only_bits(word, mask(width));
+        match self.graph.node(word) {
+            Node::Const(bits) => self.graph.constant(width, bits),
+            Node::Op(Op::ZExt | Op::SExt, [narrow, ..]) if self.graph.width(narrow) == width => narrow,
+            _ => self.graph.build_raw(Op::Trunc, width, &[word]),
+        }
+    }
+
+    /// Two values of at most one word, as the machine can compare them.
+    fn comparands(&mut self, op: Op, width: Width, sides: [NodeId; 2]) -> [NodeId; 2] {
+        let is_narrow = width < self.word && self.target.compares_at(width);
+        sides.map(
+            |side| if is_narrow { self.low_part(side, width) } else { self.clean(&[side], width, op.is_signed())[0] },
+        )
     }
 
     pub fn frame_address(&mut self, offset: i128) -> Words {
@@ -212,7 +233,11 @@ impl<'a> Builder<'a> {
 
     /// Goes to one block if the comparison of words holds, and else to the other.
     pub fn branch(&mut self, op: Op, x: NodeId, y: NodeId, targets: [usize; 2]) {
-        let condition = self.graph.binary(op, x, y);
+        let condition = self.condition(op, self.word, x, y);
+        self.branch_on(condition, targets);
+    }
+
+    fn branch_on(&mut self, condition: NodeId, targets: [usize; 2]) {
         match self.graph.as_const(condition) {
             Some(holds) => self.end(Exit::Jump(targets[usize::from(holds == 0)], Vec::new())),
             None => {
@@ -224,6 +249,10 @@ impl<'a> Builder<'a> {
 
     /// The same for values of any width, most significant word first.
     pub fn compare(&mut self, op: Op, width: Width, x: &[NodeId], y: &[NodeId], [holds, fails]: [usize; 2]) {
+        if let (&[x], &[y]) = (x, y) {
+            let condition = self.condition(op, width, x, y);
+            return self.branch_on(condition, [holds, fails]);
+        }
         let (x, y) = (self.clean(x, width, op.is_signed()), self.clean(y, width, op.is_signed()));
         let top = x.len() - 1;
         let never_decides = |index: usize| {
@@ -259,10 +288,40 @@ impl<'a> Builder<'a> {
             let condition = self.graph.binary(op, x[0], y[0]);
             return self.graph.resize(condition, self.word, false);
         }
+        if let (&[x], &[y], Some(bits)) = (x, y, self.target.set_bits()) {
+            let condition = self.condition(op, width, x, y);
+            if let Some(holds) = self.graph.as_const(condition) {
+                return self.graph.word_const(holds);
+            }
+            let flagged = self.graph.atom(Atom::Flagged(condition), self.word);
+            return self.graph.binary_const(Op::And, flagged, mask(bits));
+        }
         let choices = [1, 0].map(|bit| smallvec![self.graph.word_const(bit)]);
         let arms = self.arms();
         self.compare(op, width, x, y, arms);
         self.merge(arms, choices)[0]
+    }
+
+    /// The comparison of two values of at most one word; or a constant, if its outcome is known.
+    pub fn condition(&mut self, op: Op, width: Width, x: NodeId, y: NodeId) -> NodeId {
+        let [x, y] = self.comparands(op, width, [x, y]);
+        let condition = self.graph.binary(op, x, y);
+        match self.graph.node(condition) {
+            Node::Op(rewritten, _) if !rewritten.is_comparison() => self.graph.build_raw(op, 1, &[x, y]),
+            _ => condition,
+        }
+    }
+
+    /// Whether to choose between two words with no jump. That takes all their registers and the comparison's at once.
+    pub fn can_choose(&self) -> bool {
+        self.registers >= ROOM_FOR_CHOICE && self.target.can_choose()
+    }
+
+    pub fn choose(&mut self, condition: NodeId, x: NodeId, y: NodeId) -> NodeId {
+        match self.graph.as_const(condition) {
+            Some(holds) => [y, x][holds as usize],
+            None => self.graph.build_raw(Op::Select, self.word, &[condition, x, y]),
+        }
     }
 
     pub fn arms(&mut self) -> [usize; 2] {

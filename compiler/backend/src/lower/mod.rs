@@ -199,6 +199,13 @@ impl Lowering<'_, '_> {
             (Op::Add, Def::SlotAddress(slot), Some(offset)) => {
                 self.slot_address(slot, isakit_ops::to_signed(offset, width))
             }
+            (Op::Select, ..)
+                if self.code.can_choose()
+                    && let Some(condition) = self.plain_condition(x) =>
+            {
+                let pairs = self.words(y).into_iter().zip(self.words(z));
+                pairs.map(|(first, second)| self.code.choose(condition, first, second)).collect()
+            }
             (Op::Select, ..) => {
                 let (choices, arms) = ([self.words(y), self.words(z)], self.code.arms());
                 self.branch(x, arms);
@@ -213,6 +220,21 @@ impl Lowering<'_, '_> {
                 self.binary(op, from, &x, &y)
             }
         };
+    }
+
+    /// The condition as one comparison of words, if it is one.
+    fn plain_condition(&mut self, condition: Value) -> Option<NodeId> {
+        match self.function.values[condition].def {
+            Def::Op(op, _) if !self.in_register[condition] && !op.is_comparison() => None,
+            Def::Op(op, [x, y, _]) if !self.in_register[condition] => {
+                let (&[left], &[right]) = (&self.words(x)[..], &self.words(y)[..]) else { return None };
+                Some(self.code.condition(op, self.width(x), left, right))
+            }
+            _ => {
+                let (word, zero) = (self.words(condition)[0], self.code.graph.word_const(0));
+                Some(self.code.condition(Op::Ne, self.code.word, word, zero))
+            }
+        }
     }
 
     fn binary(&mut self, op: Op, width: Width, x: &[NodeId], y: &[NodeId]) -> Words {

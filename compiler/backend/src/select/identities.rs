@@ -2,7 +2,7 @@
 //!
 //! These are built with no rewriting, which would only turn them back.
 
-use isakit_ops::{Build, Graph, Node, NodeId, Op, Width, mask};
+use isakit_ops::{Build, Graph, Node, NodeId, Op, Width, mask, to_signed};
 
 use super::tiler::Tiler;
 use crate::target::Goal;
@@ -22,6 +22,9 @@ impl Tiler<'_> {
             return self.number_forms(node, matched);
         }
         let Node::Op(op, [x, y, _]) = self.graph.node(node) else { return Vec::new() };
+        if self.graph.width(node) < self.graph.word() {
+            return self.as_low_bits(node).into_iter().collect();
+        }
         let (word, right) = (self.target.machine.word, self.graph.as_const(y));
         let (zero, ones) = (self.graph.word_const(0), self.graph.word_const(u128::MAX));
         match (op, right) {
@@ -36,6 +39,7 @@ impl Tiler<'_> {
                 shifted.into_iter().chain((!matched).then(|| self.by_complements(Op::Or, x, y))).collect()
             }
             (Op::Shl, Some(1)) => vec![self.raw(Op::Add, x, x)],
+            (Op::Mul, Some(factor)) if let Some(sum) = self.as_scaled_sum(x, factor) => vec![sum],
             _ if matched => Vec::new(),
             (Op::SExt, _) => {
                 let (from, Some([whole, ..])) = (self.graph.width(x), self.graph.as_op(x, Op::Trunc)) else {
@@ -86,9 +90,55 @@ impl Tiler<'_> {
         }
     }
 
+    /// A narrow sum as the low bits of a sum of words, which an addressing mode may form.
+    fn as_low_bits(&mut self, node: NodeId) -> Option<NodeId> {
+        let sum = self.as_word_sum(node)?;
+        Some(self.raw_const(Op::And, sum, mask(self.graph.width(node))))
+    }
+
+    fn as_word_sum(&mut self, node: NodeId) -> Option<NodeId> {
+        let Node::Op(op, [x, y, _]) = self.graph.node(node) else { return None };
+        let at = self.usage(node).home;
+        match (op, self.graph.as_const(y)) {
+            (Op::Add, _) => {
+                let [x, y] = [x, y].map(|side| {
+                    let is_term = matches!(self.graph.node(side), Node::Op(inner, [below, ..]) if inner != Op::Add || self.graph.as_op(below, Op::Add).is_none());
+                    let folded = if is_term && self.may_fold(side, at) { self.as_word_sum(side) } else { None };
+                    folded.unwrap_or_else(|| self.as_word(side))
+                });
+                Some(self.raw(Op::Add, x, y))
+            }
+            (Op::Shl, Some(amount)) => {
+                let x = self.as_word(x);
+                Some(self.raw_const(Op::Shl, x, amount))
+            }
+            (Op::Mul, Some(factor)) => {
+                let x = self.as_word(x);
+                self.as_scaled_sum(x, factor)
+            }
+            _ => None,
+        }
+    }
+
+    /// A word whose low bits are this narrow operand.
+    fn as_word(&mut self, node: NodeId) -> NodeId {
+        match self.graph.node(node) {
+            Node::Op(Op::Trunc, [whole, ..]) if self.graph.width(whole) == self.graph.word() => whole,
+            Node::Const(bits) => self.graph.word_const(to_signed(bits, self.graph.width(node)) as u128),
+            _ => self.graph.build_raw(Op::ZExt, self.graph.word(), &[node]),
+        }
+    }
+
+    /// A product as `x + (x << n)`.
+    fn as_scaled_sum(&mut self, x: NodeId, factor: u128) -> Option<NodeId> {
+        let scale = factor.checked_sub(1).filter(|&scale| scale > 1 && scale.is_power_of_two())?;
+        let scaled = self.raw_const(Op::Shl, x, scale.ilog2().into());
+        Some(self.raw(Op::Add, x, scaled))
+    }
+
     /// Ways to make a number that no immediate holds.
     fn number_forms(&mut self, node: NodeId, matched: bool) -> Vec<NodeId> {
-        if matched && self.graph.as_const(node).is_some() {
+        if matched && (self.graph.as_const(node).is_some() || self.target.is_position_independent()) {
             return Vec::new();
         }
         let zero = self.graph.word_const(0);
@@ -107,9 +157,13 @@ impl Tiler<'_> {
 
     /// `node` as an upper part, joined by `op` to a lower one that fits the immediate of an instruction for `op`.
     fn in_two_parts(&mut self, op: Op, node: NodeId) -> Option<NodeId> {
-        let (patterns, word) = (&self.target.patterns, self.target.machine.word);
+        let word = self.target.machine.word;
+        if self.graph.as_const(node).is_none() && self.target.is_position_independent() {
+            return None;
+        }
         let immediates = self.target.rules(Goal::Value(op)).iter().filter_map(|rule| {
-            let operand = *patterns.children(rule.patterns[0]).last()?;
+            let patterns = self.target.patterns(rule);
+            let operand = *patterns.children(rule.patterns[0]).last().filter(|&&it| patterns.width(it) == word)?;
             let Node::Op(extension @ (Op::SExt | Op::ZExt), [field, ..]) = patterns.node(operand) else { return None };
             patterns.is_static(operand).then(|| (patterns.width(field), extension))
         });
@@ -150,6 +204,12 @@ impl Tiler<'_> {
     pub(super) fn comparisons(&mut self, condition: NodeId, desperate: bool) -> Vec<Comparison> {
         let Node::Op(op, [x, y, _]) = self.graph.node(condition) else { return Vec::new() };
         let mut ways = vec![Comparison { op, sides: [x, y], negated: false }];
+        let desperate = desperate && self.graph.width(x) == self.graph.word();
+        // Testing a value's bits against its own needs no number.
+        if self.graph.as_const(y) == Some(0) && !desperate && self.target.tests_bits() {
+            let both = self.graph.build_raw(Op::And, self.graph.width(x), &[x, x]);
+            ways.push(Comparison { op, sides: [both, y], negated: false });
+        }
         if desperate && op.is_commutative() {
             let (zero, one) = (self.graph.word_const(0), self.graph.word_const(1));
             let mut differences = vec![if y == zero { x } else { self.raw(Op::Xor, x, y) }];
@@ -183,15 +243,15 @@ impl Tiler<'_> {
 
     /// `x < c` as `x <= c - 1`, or `c < y` as `c + 1 <= y`.
     fn with_moved_bound(&mut self, way: Comparison) -> Option<Comparison> {
-        let word = self.target.machine.word;
+        let word = self.graph.width(way.sides[0]);
         let (op, min) = match way.op {
             Op::ULt => (Op::ULe, 0),
             Op::SLt => (Op::SLe, 1 << (word - 1)),
             _ => return None,
         };
         let sides = match way.sides.map(|side| self.graph.as_const(side)) {
-            [_, Some(bound)] if bound != min => [way.sides[0], self.graph.word_const(bound.wrapping_sub(1))],
-            [Some(bound), _] if bound != min ^ mask(word) => [self.graph.word_const(bound + 1), way.sides[1]],
+            [_, Some(bound)] if bound != min => [way.sides[0], self.graph.constant(word, bound.wrapping_sub(1))],
+            [Some(bound), _] if bound != min ^ mask(word) => [self.graph.constant(word, bound + 1), way.sides[1]],
             _ => return None,
         };
         Some(Comparison { op, sides, ..way })

@@ -37,7 +37,7 @@ impl Selector<'_> {
         let mut units = Vec::new();
         for &(site, input) in &tile.inputs {
             let loc = match self.tiler.location(input) {
-                Some(Loc::Physical(reg)) if !self.target.reaches(tile.rule.template, site, reg) => {
+                Some(Loc::Physical(reg)) if !self.target.reaches(tile.opcode, site, reg) => {
                     let copy = Loc::Virtual(self.function.new_vreg());
                     units.push(self.unit(smallvec::smallvec![Operation::copy(copy, Loc::Physical(reg))], false));
                     copy

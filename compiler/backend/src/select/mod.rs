@@ -144,7 +144,7 @@ impl Selector<'_> {
                     let operation = self.instruction(tile, result);
                     self.supply(operation, &tile.inputs, &mut operations)?;
                     let jump = tile.rule.then_jump.map(|template| Action::Instruction {
-                        template,
+                        opcode: template.into(),
                         numbers: Vec::new(),
                         commutes: None,
                     });
@@ -159,11 +159,13 @@ impl Selector<'_> {
 
     /// The tile's instruction, as yet with no inputs.
     fn instruction(&self, tile: &Tile, result: VReg) -> Operation {
-        let numbers =
-            tile.numbers.iter().map(|&(field, node)| (field.operand, self.tiler.number(tile, field, node))).collect();
         let outputs = tile.rule.output.map(|site| (site, Loc::Virtual(result))).into_iter().collect();
         Operation {
-            action: Action::Instruction { template: tile.rule.template, numbers, commutes: tile.rule.commutes },
+            action: Action::Instruction {
+                opcode: tile.opcode,
+                numbers: tile.numbers.clone(),
+                commutes: tile.rule.commutes,
+            },
             inputs: SmallVec::new(),
             outputs,
         }
@@ -227,7 +229,7 @@ impl Selector<'_> {
         let Loc::Physical(reg) = loc else { return loc };
         let direct = match site {
             Site::Fixed(fixed) => self.target.route(reg, fixed).is_some(),
-            Site::Operand(_) => operation.template().is_some_and(|template| self.target.reaches(template, site, reg)),
+            Site::Operand(_) => operation.opcode().is_some_and(|opcode| self.target.reaches(opcode, site, reg)),
         };
         if direct { loc } else { Loc::Virtual(self.copy(loc)) }
     }
@@ -242,6 +244,7 @@ impl Selector<'_> {
 
     /// The register that holds `node` at the end of the current block, computing it if no dominator has.
     fn value(&mut self, node: NodeId) -> Result<Loc, Diagnostic> {
+        let node = self.tiler.graph.held_as(node);
         if let Some(loc) = self.tiler.location(node) {
             return Ok(loc);
         }
@@ -253,6 +256,10 @@ impl Selector<'_> {
         let (home, vreg) = if !is_invariant(&self.tiler.graph, node) {
             let (tile, vreg) = (self.tile(node)?, self.function.new_vreg());
             let mut operations = SmallVec::new();
+            if let Some(test) = &tile.test {
+                let unused = self.function.new_vreg();
+                self.supply(self.instruction(test, unused), &test.inputs, &mut operations)?;
+            }
             self.supply(self.instruction(&tile, vreg), &tile.inputs, &mut operations)?;
             let unit = self.unit(operations, false);
             self.current().units.push(unit);

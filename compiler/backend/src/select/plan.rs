@@ -1,6 +1,6 @@
 //! Chooses the instructions for each statement, and so finds which nodes must be computed into registers.
 
-use isakit_ops::{Graph, Node, NodeId, Op};
+use isakit_ops::{Node, NodeId, Op};
 use isakit_source::Diagnostic;
 
 use super::Selector;
@@ -23,7 +23,7 @@ impl<'a> Selector<'a> {
         let mut negated = false;
         let tiles = match statement.kind {
             Kind::Store(memory, bits) => {
-                let Some(tile) = self.tiler.access(Goal::Store(memory, bits), args, at) else {
+                let Some(tile) = self.tiler.store(memory, bits, args, at) else {
                     let name = &target.machine.memories[memory].name;
                     return Err(self
                         .failure_among(args)
@@ -49,14 +49,14 @@ impl<'a> Selector<'a> {
             self.want(args.to_vec())?;
             return Err(target.lacks(&format!("instruction that takes these operands for {:?}", statement.kind)));
         }
-        self.want(tiles.iter().flat_map(|tile| &tile.inputs).map(|input| input.1).collect())?;
+        self.want(tiles.iter().flat_map(Tile::operands).collect())?;
         Ok(Plan { tiles, negated })
     }
 
     pub(super) fn want(&mut self, mut nodes: Vec<NodeId>) -> Result<(), Diagnostic> {
-        while let Some(node) = nodes.pop() {
+        while let Some(node) = nodes.pop().map(|node| self.tiler.graph.held_as(node)) {
             if self.tiler.location(node).is_none() && self.wanted.insert(node) {
-                nodes.extend(self.tile(node)?.inputs.iter().map(|input| input.1));
+                nodes.extend(self.tile(node)?.operands());
             }
         }
         Ok(())
@@ -67,9 +67,9 @@ impl<'a> Selector<'a> {
     }
 
     fn failure_among(&mut self, nodes: &[NodeId]) -> Option<Diagnostic> {
-        let (tiler, word) = (&mut self.tiler, self.target.machine.word);
+        let tiler = &mut self.tiler;
         let fails = |&&node: &&NodeId| {
-            tiler.graph.width(node) == word && tiler.location(node).is_none() && tiler.tile(node).is_none()
+            tiler.graph.fills_register(node) && tiler.location(node).is_none() && tiler.tile(node).is_none()
         };
         nodes.iter().find(fails).map(|&node| self.failure(node))
     }

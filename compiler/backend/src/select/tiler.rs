@@ -1,13 +1,18 @@
 //! Finds the cheapest instructions for each node, by dynamic programming over the derived patterns.
 
-use isakit_ops::{Build, Graph, Node, NodeId, Op};
-use smallvec::SmallVec;
+use std::rc::Rc;
 
-use super::matcher::{Field, Pending};
+use isakit_assembler::Expr;
+use isakit_ops::{Build, Graph, Node, NodeId, Op, Width};
+use isakit_spec::MemoryId;
+use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
+
+use super::matcher::{Match, Pending, Search};
 use super::usage::{Position, Usage, is_invariant};
 use crate::graph::{Atom, WordGraph};
 use crate::mir::Loc;
-use crate::target::{Goal, Reg, Rule, Site, Target};
+use crate::target::{Goal, Opcode, Reg, Rule, Site, Target};
 
 /// How many identities may be applied one within another.
 const MAX_NESTED_IDENTITIES: u32 = 6;
@@ -16,10 +21,30 @@ const MAX_NESTED_IDENTITIES: u32 = 6;
 #[derive(Clone, Debug)]
 pub struct Tile<'a> {
     pub rule: &'a Rule,
+    pub opcode: Opcode,
     pub inputs: SmallVec<[(Site, NodeId); 3]>,
-    pub numbers: SmallVec<[(Field, NodeId); 1]>,
+    pub numbers: Vec<(usize, Expr)>,
+    /// The comparison that must come just before it, for its flags.
+    pub test: Option<Box<Tile<'a>>>,
     /// With that of the inputs that only it needs.
     pub cost: u32,
+}
+
+impl Tile<'_> {
+    /// The nodes that it and its comparison take from registers.
+    pub fn operands(&self) -> impl Iterator<Item = NodeId> {
+        self.test.iter().flat_map(|test| &test.inputs).chain(&self.inputs).map(|input| input.1)
+    }
+}
+
+/// A set of modes, an address, whether that is the node being computed, and where.
+type AddressUse = (usize, NodeId, bool, Option<Position>);
+
+/// An addressing mode that forms some address, and the least that it adds to an instruction.
+struct Addressing {
+    mode: usize,
+    found: Match,
+    cost: u32,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -43,6 +68,8 @@ pub struct Tiler<'a> {
     /// Frame code runs among live registers, so it may not demand any particular one.
     is_frame_code: bool,
     labels: Vec<Label<'a>>,
+    /// Cheapest first.
+    addressings: FxHashMap<AddressUse, Rc<[Addressing]>>,
     nesting: u32,
     /// Nodes that failed within the current search, perhaps only because they led back to one in progress.
     failed_within: Vec<NodeId>,
@@ -63,13 +90,14 @@ impl<'a> Tiler<'a> {
             hoists,
             is_frame_code,
             labels: Vec::new(),
+            addressings: FxHashMap::default(),
             nesting: 0,
             failed_within: Vec::new(),
         };
         // Operands come first, so that long expressions need no deep recursion.
         for node in (0..tiler.usage.len() as u32).map(NodeId) {
             let computed = !tiler.graph.is_static(node) && !matches!(tiler.graph.as_atom(node), Some(Atom::Held(_)));
-            if computed && tiler.usage(node).uses > 0 && tiler.graph.width(node) == target.machine.word {
+            if computed && tiler.usage(node).uses > 0 && tiler.graph.fills_register(node) {
                 tiler.tile(node);
             }
         }
@@ -91,6 +119,7 @@ impl<'a> Tiler<'a> {
 
     /// The cheapest way to compute a word into a register.
     pub fn tile(&mut self, node: NodeId) -> Option<&Tile<'a>> {
+        let node = self.graph.held_as(node);
         if self.labels.len() <= node.index() {
             self.labels.resize(self.graph.len(), Label::Unknown);
         }
@@ -103,10 +132,15 @@ impl<'a> Tiler<'a> {
             self.labels[node.index()] = Label::InProgress;
             let at = self.usage(node).home.filter(|_| !is_invariant(&self.graph, node));
             let mut best = self.direct(node, at);
-            // An instruction that needs no constant made for it is as good as any, though a sum may beat a shift.
+            // An instruction that needs no constant made for it is as good as any, unless a sum could do its work.
             let settled = |tile: &Tile| tile.inputs.iter().all(|input| !self.graph.is_static(input.1));
-            let is_shift = self.graph.as_op(node, Op::Shl).is_some();
-            if self.nesting < MAX_NESTED_IDENTITIES && (is_shift || !best.as_ref().is_some_and(settled)) {
+            let is_like_sum = match self.graph.node(node) {
+                Node::Op(op, _) => {
+                    matches!(op, Op::Shl | Op::Mul) || op == Op::Add && self.graph.width(node) < self.graph.word()
+                }
+                _ => false,
+            };
+            if self.nesting < MAX_NESTED_IDENTITIES && (is_like_sum || !best.as_ref().is_some_and(settled)) {
                 self.nesting += 1;
                 for equal in self.identities(node, best.is_some()) {
                     best = cheaper(best, self.direct(equal, at));
@@ -134,6 +168,8 @@ impl<'a> Tiler<'a> {
     fn direct(&mut self, node: NodeId, at: Option<Position>) -> Option<Tile<'a>> {
         let number = if self.graph.is_static(node) { self.best(Goal::Number, &[node], at) } else { None };
         let computed = match self.graph.node(node) {
+            Node::Op(Op::Select, [condition, x, y]) => self.by_flags(condition, Goal::Choose, &[x, y], at),
+            Node::Leaf(Atom::Flagged(condition)) => self.by_flags(condition, Goal::Set, &[], at),
             Node::Op(op, _) => self.best(Goal::Value(op), &[node], at),
             Node::Leaf(Atom::Load { memory, bits, address, .. }) => {
                 self.access(Goal::Load(memory, bits), &[address], at)
@@ -143,8 +179,39 @@ impl<'a> Tiler<'a> {
         cheaper(number, computed)
     }
 
+    /// A comparison, and then an instruction that uses its flags.
+    fn by_flags(
+        &mut self,
+        condition: NodeId,
+        goal: fn(usize) -> Goal,
+        args: &[NodeId],
+        at: Option<Position>,
+    ) -> Option<Tile<'a>> {
+        let (test, negated) = self.branch(condition, at)?;
+        let jump = test.rule.then_jump?;
+        let mut tile = self.best(goal(if negated { self.target.branch(jump).inverse? } else { jump }), args, at)?;
+        tile.cost = tile.cost.saturating_add(test.cost - self.target.templates[jump].cost);
+        tile.test = Some(Box::new(test));
+        Some(tile)
+    }
+
+    /// The best store of a word's low bits, which may also compute it from what was there.
+    pub fn store(&mut self, memory: MemoryId, bits: Width, args: &[NodeId], at: Option<Position>) -> Option<Tile<'a>> {
+        let plain = self.access(Goal::Store(memory, bits), args, at);
+        let graph = &self.graph;
+        let is_load = |side| {
+            matches!(graph.as_atom(graph.as_op(side, Op::Trunc).map_or(side, |args| args[0])), Some(Atom::Load { .. }))
+        };
+        match graph.node(graph.held_as(args[1])) {
+            Node::Op(op, [x, y, _]) if is_load(x) || is_load(y) => {
+                cheaper(plain, self.access(Goal::Update(memory, bits, op), args, at))
+            }
+            _ => plain,
+        }
+    }
+
     /// The best load or store, whose first argument is an address that may be written another way.
-    pub fn access(&mut self, goal: Goal, args: &[NodeId], at: Option<Position>) -> Option<Tile<'a>> {
+    fn access(&mut self, goal: Goal, args: &[NodeId], at: Option<Position>) -> Option<Tile<'a>> {
         let mut best = self.best(goal, args, at);
         for address in self.address_forms(args[0]) {
             let args: SmallVec<[NodeId; 2]> = std::iter::once(address).chain(args[1..].iter().copied()).collect();
@@ -161,58 +228,121 @@ impl<'a> Tiler<'a> {
         let is_set = self.graph.build_raw(Op::Ne, 1, &[value, zero]);
         [(condition, false), (condition, true), (is_set, false)].into_iter().find_map(|(condition, desperate)| {
             let spellings = self.comparisons(condition, desperate).into_iter();
-            let tiles =
-                spellings.filter_map(|way| Some((self.best(Goal::Branch(way.op), &way.sides, at)?, way.negated)));
+            let tiles = spellings.filter_map(|way| {
+                Some((self.best(Goal::Branch(way.op, self.graph.width(way.sides[0])), &way.sides, at)?, way.negated))
+            });
             tiles.min_by_key(|found| found.0.cost)
         })
     }
 
     /// The cheapest rule for the goal whose patterns match `args`, for an instruction that runs `at` that position.
     pub fn best(&mut self, goal: Goal, args: &[NodeId], at: Option<Position>) -> Option<Tile<'a>> {
-        let swaps = matches!(goal, Goal::Branch(op) | Goal::Chain { op, .. } if op.is_commutative());
-        let root = matches!(goal, Goal::Value(_)).then(|| args[0]);
-        let is_access = matches!(goal, Goal::Load(..) | Goal::Store(..));
+        let swaps = matches!(goal, Goal::Branch(op, _) | Goal::Chain { op, .. } if op.is_commutative());
+        let root = matches!(goal, Goal::Value(_) | Goal::Number).then(|| args[0]);
+        let is_access = matches!(goal, Goal::Load(..) | Goal::Store(..) | Goal::Update(..));
+        let (target, is_frame_code) = (self.target, self.is_frame_code);
         let mut best: Option<Tile<'a>> = None;
         let mut matches = Vec::new();
-        let is_frame_code = self.is_frame_code;
-        for rule in self.target.rules(goal).iter().filter(|rule| !(is_frame_code && rule.fixes_general_register)) {
+        for rule in target.rules(goal).iter().filter(|rule| !(is_frame_code && rule.fixes_general_register)) {
             if best.as_ref().is_some_and(|best| best.cost <= rule.cost) {
                 break;
             }
-            let blank = || Tile { rule, inputs: SmallVec::new(), numbers: SmallVec::new(), cost: rule.cost };
+            let search = Search { patterns: target.patterns(rule), root, at };
             let pending = |args: &[NodeId]| -> Pending {
                 let pairs = rule.patterns.iter().zip(args).enumerate();
                 pairs.map(|(index, (&pattern, &arg))| (pattern, arg, is_access && index == 0)).collect()
             };
-            self.matches(pending(args), blank(), root, at, &mut matches);
+            self.matches(search, pending(args), Match::default(), &mut matches);
             if swaps {
-                self.matches(pending(&[args[1], args[0]]), blank(), root, at, &mut matches);
+                self.matches(search, pending(&[args[1], args[0]]), Match::default(), &mut matches);
             }
-            for tile in matches.drain(..) {
-                best = cheaper(best, self.priced(tile, at));
+            for found in matches.drain(..) {
+                let Some((set, address)) = target.templates[rule.template].outline.modes.zip(found.address) else {
+                    self.consider(&mut best, rule, None, found, at);
+                    continue;
+                };
+                for addressing in self.addressings(set, address, root == Some(address), at).iter() {
+                    if best.as_ref().is_some_and(|best| best.cost <= rule.cost.saturating_add(addressing.cost)) {
+                        break;
+                    }
+                    let mut whole = found.clone();
+                    whole.inputs.extend(addressing.found.inputs.iter().copied());
+                    whole.numbers.extend(addressing.found.numbers.iter().copied());
+                    self.consider(&mut best, rule, Some(addressing.mode), whole, at);
+                }
             }
         }
         best
     }
 
-    /// Adds the inputs' costs; `None` if an input cannot be computed or the form refuses a number.
-    fn priced(&mut self, mut tile: Tile<'a>, at: Option<Position>) -> Option<Tile<'a>> {
-        let target = self.target;
-        self.accepts_numbers(&tile).then_some(())?;
-        for (index, &(site, node)) in tile.inputs.iter().enumerate() {
-            if tile.inputs[..index].iter().any(|earlier| earlier.1 == node) {
+    fn addressings(&mut self, set: usize, address: NodeId, is_root: bool, at: Option<Position>) -> Rc<[Addressing]> {
+        if let Some(known) = self.addressings.get(&(set, address, is_root, at)) {
+            return known.clone();
+        }
+        let modes = self.target.modes(set);
+        let search = Search { patterns: &modes.graph, root: is_root.then_some(address), at };
+        let (mut addressings, mut matches) = (Vec::new(), Vec::new());
+        for (index, mode) in modes.modes.iter().enumerate() {
+            self.matches(search, smallvec![(mode.pattern, address, true)], Match::default(), &mut matches);
+            for found in
+                matches.drain(..).filter(|found| !is_root || found.inputs.iter().all(|input| input.1 != address))
+            {
+                let cost = self.cost_of_inputs(None, &found.inputs, at).map(|cost| cost.saturating_add(mode.cost));
+                addressings.extend(cost.map(|cost| Addressing { mode: index, found, cost }));
+            }
+        }
+        addressings.sort_by_key(|addressing| addressing.cost);
+        let addressings: Rc<[Addressing]> = addressings.into();
+        // Within an identity, an input may have failed only because it is in progress.
+        if self.nesting == 0 {
+            self.addressings.insert((set, address, is_root, at), addressings.clone());
+        }
+        addressings
+    }
+
+    /// Makes the match the best tile if it is cheaper, its inputs can be computed, and some form takes its numbers.
+    fn consider(
+        &mut self,
+        best: &mut Option<Tile<'a>>,
+        rule: &'a Rule,
+        mode: Option<usize>,
+        found: Match,
+        at: Option<Position>,
+    ) -> Option<()> {
+        let (target, opcode) = (self.target, Opcode { template: rule.template, mode });
+        let template = &target.templates[rule.template];
+        let numbers = self.numbers(template, &found)?;
+        let of_mode = template.outline.modes.zip(mode).map_or(0, |(set, mode)| target.modes(set).modes[mode].cost);
+        let cost = self.cost_of_inputs(Some((rule, opcode)), &found.inputs, at)?.saturating_add(rule.cost + of_mode);
+        if best.as_ref().is_none_or(|best| cost < best.cost) && target.accepts(opcode, &numbers) {
+            *best = Some(Tile { rule, opcode, inputs: found.inputs, numbers, test: None, cost });
+        }
+        Some(())
+    }
+
+    /// `None` if one cannot be computed. With no instruction given, it is the least that they could cost.
+    fn cost_of_inputs(
+        &mut self,
+        user: Option<(&Rule, Opcode)>,
+        inputs: &[(Site, NodeId)],
+        at: Option<Position>,
+    ) -> Option<u32> {
+        let (target, mut total) = (self.target, 0u32);
+        for (index, &(site, node)) in inputs.iter().enumerate() {
+            if inputs[..index].iter().any(|earlier| earlier.1 == node) {
                 continue;
             }
             let Usage { home, uses, value_uses } = self.usage(node);
             let elsewhere = uses > 0 && home.zip(at).is_some_and(|(home, at)| home.block != at.block);
             // An operand that is overwritten has to be copied first if its value lives on, unless it can swap with one that dies.
             let dies = |&(_, other): &(Site, NodeId)| self.usage(other).uses <= 1 && !is_invariant(&self.graph, other);
-            let swaps = tile.rule.commutes.is_some() && tile.inputs.iter().any(dies);
-            let overwritten = matches!(site, Site::Operand(_)) && tile.rule.output == Some(site) && !swaps;
+            let is_tied =
+                |rule: &Rule| rule.output == Some(site) && !(rule.commutes.is_some() && inputs.iter().any(dies));
+            let overwritten = matches!(site, Site::Operand(_)) && user.is_some_and(|user| is_tied(user.0));
             let copy = if overwritten { target.route(Reg(0), Reg(0))?.cost } else { 0 };
             let cost = match (self.location(node), site) {
                 (Some(Loc::Physical(reg)), Site::Fixed(fixed)) if target.route(reg, fixed).is_some() => 0,
-                (Some(Loc::Physical(reg)), _) if !target.reaches(tile.rule.template, site, reg) => {
+                (Some(Loc::Physical(reg)), _) if user.is_some_and(|user| !target.reaches(user.1, site, reg)) => {
                     target.route(reg, Reg(0))?.cost
                 }
                 (Some(Loc::Physical(_)), _) => copy / 2,
@@ -230,9 +360,9 @@ impl<'a> Tiler<'a> {
                 _ if elsewhere || uses > 1 && value_uses > 0 => self.tile(node).map(|_| copy)?,
                 _ => self.tile(node)?.cost / uses.max(1),
             };
-            tile.cost = tile.cost.saturating_add(cost);
+            total = total.saturating_add(cost);
         }
-        Some(tile)
+        Some(total)
     }
 }
 

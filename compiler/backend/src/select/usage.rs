@@ -7,7 +7,7 @@ use crate::lower::{Body, Kind};
 use crate::mir::Loc;
 
 /// A stretch of one block in which memory does not change.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Position {
     pub block: usize,
     pub epoch: u32,
@@ -55,6 +55,9 @@ pub fn analyse(body: &Body, positions: &[Vec<Position>]) -> Vec<Usage> {
         // A sum that is only an address may be folded into every access, each of which then uses its operands.
         let (as_address, times) = match body.graph.node(node) {
             Node::Op(Op::Add, _) if own.value_uses == 0 => (true, own.uses),
+            // These are never computed, so each of their uses is one of their operand.
+            Node::Op(Op::Trunc, _) => (false, own.uses),
+            _ if body.graph.held_as(node) != node => (false, own.uses),
             other => (matches!(other, Node::Leaf(_)), 1),
         };
         if own.uses > 0 {

@@ -1,11 +1,12 @@
 //! Jumps, calls and returns, and the conventions that calls follow.
 
-use isakit_ops::{Graph, NodeId, mask, to_signed};
+use isakit_ops::{Graph, NodeId, Width, mask, to_signed};
 use isakit_spec::{OperandKind, RegisterId};
 
+use super::catalogue::Purpose;
 use super::registers::{Reg, RegSet};
 use super::{Site, Target, TemplateId};
-use crate::graph::Atom;
+use crate::graph::{Atom, WordGraph};
 
 #[derive(Debug, Default)]
 pub struct Control {
@@ -53,18 +54,19 @@ impl Target {
     pub(super) fn derive_control(&mut self) {
         let mut control = Control::default();
         let mut returns = Vec::new();
-        for (id, template) in self.templates.iter().enumerate() {
+        for id in self.templates_for(&[Purpose::Jumps]) {
+            let template = &self.templates[id];
             let summary = &template.summary;
-            let Some(jump) = summary.jump else { continue };
+            let Some(jump) = summary.jump.filter(|_| template.outline.modes.is_none()) else { continue };
             let own_state = |site: Site| matches!(site, Site::Fixed(reg) if !self.registers.is_general(reg));
             let sites = template.reads.iter().copied().chain(summary.writes.iter().map(|write| write.0));
-            let always = self.patterns.evaluate(jump.condition, &|_| None) == Some(1);
+            let always = template.graph.evaluate(jump.condition, &|_| None) == Some(1);
             if !always || !summary.calls.is_empty() || summary.may_fault || !sites.into_iter().all(own_state) {
                 continue;
             }
             let Some(growth) = self.stack_growth(id) else { continue };
-            if template.target_operand(&self.patterns).is_none() {
-                returns.extend((!self.has_free_number(id) && summary.stores.is_empty()).then_some(id));
+            if template.target_operand().is_none() {
+                returns.extend((!template.has_free_number() && summary.stores.is_empty()).then_some(id));
             } else if self.saves_return_address(id) {
                 if control.calls.is_empty() && growth >= 0 {
                     control.pushed = growth as u64;
@@ -86,18 +88,23 @@ impl Target {
     fn drop_outreached(&self, cheapest_first: &mut Vec<TemplateId>) {
         let mut farthest = 0;
         cheapest_first.retain(|&id| {
-            let template = &self.templates[id];
-            let operand = template
-                .target_operand(&self.patterns)
-                .map(|index| self.machine.forms[template.form].operands[index].kind);
-            // An absolute address may be in reach when no distance is, or the other way round.
-            let Some(OperandKind::Immediate { bits, relative, .. }) = operand else { return false };
+            let (bits, is_relative) = self.reach(id);
             let is_farther = bits > farthest;
-            if relative.is_some() {
+            if is_relative {
                 farthest = farthest.max(bits);
             }
-            is_farther || relative.is_none()
+            // An absolute address may be in reach when no distance is, or the other way round.
+            is_farther || !is_relative
         });
+    }
+
+    /// The bits of a jump's target, and whether that is a distance.
+    pub fn reach(&self, id: TemplateId) -> (Width, bool) {
+        let template = &self.templates[id];
+        match template.target_operand().map(|slot| template.operands[slot].kind) {
+            Some(OperandKind::Immediate { bits, relative, .. }) => (bits, relative.is_some()),
+            _ => (0, true),
+        }
     }
 
     /// How far the template moves the stack pointer down.
@@ -105,13 +112,14 @@ impl Target {
         let Some(value) = self.templates[id].summary.written(Site::Fixed(self.registers.stack_pointer[0])) else {
             return Some(0);
         };
-        let after = self.evaluate_with(value, &self.registers.stack_pointer, SAMPLE_STACK)?;
-        Some(to_signed(SAMPLE_STACK.wrapping_sub(after), self.patterns.width(value)))
+        let graph = &self.templates[id].graph;
+        let after = self.evaluate_with(graph, value, &self.registers.stack_pointer, SAMPLE_STACK)?;
+        Some(to_signed(SAMPLE_STACK.wrapping_sub(after), graph.width(value)))
     }
 
     fn saves_return_address(&self, id: TemplateId) -> bool {
         let summary = &self.templates[id].summary;
-        let from_next = |value: NodeId| self.patterns.atoms(value).contains(&Atom::Next);
+        let from_next = |value: NodeId| self.templates[id].graph.atoms([value]).contains(&Atom::Next);
         match &self.registers.link[..] {
             [] => summary.stores.iter().any(|store| from_next(store.value)),
             link => link.iter().all(|&reg| summary.written(Site::Fixed(reg)).is_some_and(from_next)),
@@ -120,14 +128,15 @@ impl Target {
 
     /// Whether, after `call`, `ret` goes to the instruction that follows it and leaves all but the link as it was.
     fn returns_from(&self, call: TemplateId, ret: TemplateId) -> bool {
-        let (graph, call, ret) = (&self.patterns, &self.templates[call].summary, &self.templates[ret].summary);
-        let before = |node| match graph.as_atom(node)? {
+        let (first, graph) = (&self.templates[call].graph, &self.templates[ret].graph);
+        let (call, ret) = (&self.templates[call].summary, &self.templates[ret].summary);
+        let before = |node| match first.as_atom(node)? {
             Atom::Input(_) => Some(SAMPLE_STACK),
             Atom::Next => Some(SAMPLE_ADDRESS),
             _ => None,
         };
         let in_register = |node| match graph.as_atom(node)? {
-            Atom::Input(site) => call.written(site).map_or(Some(SAMPLE_STACK), |value| graph.evaluate(value, &before)),
+            Atom::Input(site) => call.written(site).map_or(Some(SAMPLE_STACK), |value| first.evaluate(value, &before)),
             _ => None,
         };
         let after = |node| {
@@ -136,8 +145,8 @@ impl Target {
             let stored = call
                 .stores
                 .iter()
-                .find(|store| store.memory == memory && graph.evaluate(store.address, &before) == Some(address));
-            graph.evaluate(stored?.value, &before)
+                .find(|store| store.memory == memory && first.evaluate(store.address, &before) == Some(address));
+            first.evaluate(stored?.value, &before)
         };
         let gives =
             |value: NodeId, expected: u128| graph.evaluate(value, &after) == Some(expected & mask(graph.width(value)));
@@ -150,9 +159,9 @@ impl Target {
     }
 
     /// The value of `root` when the register made of `words` holds `value`.
-    fn evaluate_with(&self, root: NodeId, words: &[Reg], value: u128) -> Option<u128> {
-        self.patterns.evaluate(root, &|node| {
-            let Atom::Input(Site::Fixed(reg)) = self.patterns.as_atom(node)? else { return None };
+    fn evaluate_with(&self, graph: &WordGraph, root: NodeId, words: &[Reg], value: u128) -> Option<u128> {
+        graph.evaluate(root, &|node| {
+            let Atom::Input(Site::Fixed(reg)) = graph.as_atom(node)? else { return None };
             words.iter().position(|&word| word == reg).map(|index| value >> (index as u32 * self.machine.word))
         })
     }

@@ -3,23 +3,34 @@
 //! Descriptions spell flags in many ways, so these are found by running the semantics on edge and random operands and
 //! comparing the truth table with that of each operator.
 
-use isakit_ops::{Build, Graph, Node, NodeId, Op, eval};
+use std::hash::BuildHasher;
 
+use isakit_ops::{Build, Graph, Node, NodeId, Op, Width, eval};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use smallvec::SmallVec;
+
+use super::catalogue::Purpose;
+use super::conditions::Condition;
 use super::registers::Reg;
+use super::rules::Table;
 use super::{Goal, Site, Target, TemplateId, samples};
-use crate::graph::Atom;
+use crate::graph::{Atom, WordGraph};
 
 const COMPARISONS: [Op; 6] = [Op::Eq, Op::Ne, Op::ULt, Op::ULe, Op::SLt, Op::SLe];
 
-/// A template that sets flags from two words.
-struct Setter {
+/// A template that sets flags from two values of one width.
+struct Setter<'t> {
     template: TemplateId,
+    graph: &'t WordGraph,
     operands: [NodeId; 2],
     /// Where it leaves a word as well.
     output: Option<(Site, NodeId)>,
-    flags: Vec<(Reg, NodeId)>,
+    flags: SmallVec<[(Reg, NodeId); 4]>,
     flag_read: Option<Reg>,
 }
+
+/// A jump that follows a setter, the comparison that it then makes, and whether that has the operands exchanged.
+type Pairing = (TemplateId, Op, bool);
 
 /// One word of a long sum: its flag holds the carry or borrow, or with `inverted` the opposite.
 #[derive(Clone, Copy, PartialEq)]
@@ -30,76 +41,71 @@ struct Carry {
 }
 
 impl Target {
-    pub(super) fn derive_flag_rules(&mut self) {
-        let mut flag_jumps = Vec::new();
-        for id in 0..self.templates.len() {
-            let Some(condition) = self.jump_condition(id) else { continue };
-            self.templates[id].inverse = self.find_inverse(id, condition);
-            match self.patterns.node(condition) {
-                _ if self.templates[id].reads.iter().all(|&site| self.is_flag(site)) => {
-                    flag_jumps.push((id, condition))
-                }
-                Node::Op(op, [x, y, _]) if op.is_comparison() => {
-                    self.add_rule(Goal::Branch(op), id, None, &[x, y], None);
+    pub(super) fn branch_rules(&self, width: Width) -> Table {
+        let mut table = Table::default();
+        let mut on_flags = Vec::new();
+        for branch in self.branches() {
+            let graph = &self.templates[branch.template].graph;
+            match (&branch.on_flags, graph.node(branch.test)) {
+                (Some(condition), _) => on_flags.push((branch.template, condition)),
+                (_, Node::Op(op, [x, y, _])) if op.is_comparison() && graph.width(x) == width => {
+                    self.add_rule(&mut table, Goal::Branch(op, width), branch.template, None, &[x, y], None);
                 }
                 _ => {}
             }
         }
-        let setters: Vec<Setter> = (0..self.templates.len()).filter_map(|id| self.as_setter(id)).collect();
+        let mut setters = if on_flags.is_empty() { Vec::new() } else { self.setters(&[Purpose::Compares], width) };
+        if setters.is_empty() && !on_flags.is_empty() && width == self.machine.word {
+            setters = self.setters(&[Purpose::Computes(Op::Sub)], width);
+        }
+        // Many differ only in where their operands come from.
+        let mut by_shape: FxHashMap<u64, Vec<Pairing>> = FxHashMap::default();
         for setter in setters.iter().filter(|setter| setter.flag_read.is_none()) {
-            self.add_branches(setter, &flag_jumps);
+            let shapes: SmallVec<[_; 4]> = setter.flags.iter().map(|flag| (flag.0, setter.shape(flag.1))).collect();
+            let shape = FxBuildHasher.hash_one((shapes, setter.graph.as_const(setter.operands[1])));
+            let [x, y] = setter.operands;
+            let output = setter.output.map(|output| output.0).filter(|site| matches!(site, Site::Operand(_)));
+            for &(jump, op, swapped) in &*by_shape.entry(shape).or_insert_with(|| setter.pairings(&on_flags)) {
+                let sides = if swapped { [y, x] } else { [x, y] };
+                self.add_rule(&mut table, Goal::Branch(op, width), setter.template, Some(jump), &sides, output);
+            }
         }
-        for op in [Op::Add, Op::Sub, Op::LShr] {
-            self.add_chain(op, &setters);
-        }
+        table
     }
 
-    /// The condition of a template that only jumps, conditionally, to an address that it is given.
-    fn jump_condition(&self, id: TemplateId) -> Option<NodeId> {
-        let template = &self.templates[id];
-        let summary = &template.summary;
-        let only_jumps = summary.writes.is_empty() && summary.stores.is_empty() && summary.calls.is_empty();
-        template.target_operand(&self.patterns)?;
-        summary.jump.map(|jump| jump.condition).filter(|&test| only_jumps && self.patterns.as_const(test).is_none())
+    pub(super) fn chain_rules(&self) -> Table {
+        let operators = [Op::Add, Op::Sub, Op::LShr];
+        let purposes = [&operators.map(Purpose::Computes)[..], &[Purpose::ReadsFlags]].concat();
+        let (mut table, mut setters) = (Table::default(), self.setters(&purposes, self.machine.word));
+        setters.retain(|setter| self.templates[setter.template].summary.loads == 0);
+        operators.into_iter().for_each(|op| self.add_chain(&mut table, op, &setters));
+        table
     }
 
-    fn find_inverse(&mut self, id: TemplateId, condition: NodeId) -> Option<TemplateId> {
-        let opposite = self.patterns.not(condition);
-        let reads = &self.templates[id].reads;
-        let on_flags = reads.len() <= 8 && reads.iter().all(|&site| self.is_flag(site));
-        let under = |test: NodeId, state: u128| {
-            self.patterns.evaluate(test, &|node| {
-                let Atom::Input(site) = self.patterns.as_atom(node)? else { return None };
-                reads.iter().position(|&read| read == site).map(|bit| state >> bit & 1)
-            })
-        };
-        let is_opposite = |test: NodeId| {
-            test == opposite
-                || on_flags
-                    && (0..1 << reads.len())
-                        .all(|state| under(test, state).is_some() && under(test, state) == under(opposite, state))
-        };
-        (0..self.templates.len()).find(|&other| {
-            self.templates[other].bindings == self.templates[id].bindings
-                && self.jump_condition(other).is_some_and(is_opposite)
-                && self.templates[other].target_operand(&self.patterns)
-                    == self.templates[id].target_operand(&self.patterns)
-        })
+    fn setters(&self, purposes: &[Purpose], width: Width) -> Vec<Setter<'_>> {
+        self.templates_for(purposes).into_iter().filter_map(|id| self.as_setter(id, width)).collect()
     }
 
-    fn as_setter(&mut self, id: TemplateId) -> Option<Setter> {
-        let zero = self.patterns.word_const(0);
-        let (graph, summary) = (&self.patterns, &self.templates[id].summary);
-        let (flags, words): (Vec<_>, Vec<_>) = summary.writes.iter().copied().partition(|write| self.is_flag(write.0));
+    fn as_setter(&self, id: TemplateId, width: Width) -> Option<Setter<'_>> {
+        let (graph, summary) = (&self.templates[id].graph, &self.templates[id].summary);
+        let (flags, words): (SmallVec<[_; 4]>, _) =
+            summary.writes.iter().copied().partition(|write| self.is_flag(write.0));
         if !summary.is_pure() || flags.is_empty() || words.len() > 1 {
             return None;
         }
         let (mut operands, mut flags_read) = (Vec::new(), Vec::new());
+        // An instruction that only tests bits compares their conjunction with zero.
+        let is_test = |node| {
+            words.is_empty()
+                && graph
+                    .as_op(node, Op::And)
+                    .is_some_and(|[x, y, _]| is_operand(graph, x, width) && is_operand(graph, y, width))
+        };
         for &(_, value) in &summary.writes {
             graph.walk(value, &mut |node| {
                 let found = match graph.node(node) {
                     Node::Leaf(Atom::Input(site)) if self.is_flag(site) => &mut flags_read,
-                    Node::Leaf(_) | Node::Op(Op::SExt | Op::ZExt, _) if self.is_operand(node) => &mut operands,
+                    _ if is_operand(graph, node, width) || is_test(node) => &mut operands,
                     _ => return true,
                 };
                 if !found.contains(&node) {
@@ -111,112 +117,119 @@ impl Target {
         let reg_of = |site| if let Site::Fixed(reg) = site { Some(reg) } else { None };
         let flag_read = match flags_read[..] {
             [] => None,
-            [node] => {
-                graph.as_atom(node).and_then(|atom| if let Atom::Input(site) = atom { reg_of(site) } else { None })
-            }
+            [node] => graph.as_input(node).and_then(reg_of),
             _ => return None,
         };
         let operands = match operands[..] {
-            [x] if !graph.is_static(x) => [x, zero],
+            [x] if !graph.is_static(x) => [x, graph.zero_of(width)?],
             [x, y] => [x, y],
             _ => return None,
         };
         let flags = flags.into_iter().filter_map(|(site, value)| Some((reg_of(site)?, value))).collect();
-        Some(Setter { template: id, operands, output: words.first().copied(), flags, flag_read })
+        Some(Setter { template: id, graph, operands, output: words.first().copied(), flags, flag_read })
     }
 
-    /// Whether a node is a whole word that an instruction is given: a register, a load or an extended number.
-    fn is_operand(&self, node: NodeId) -> bool {
-        let graph = &self.patterns;
-        graph.width(node) == self.machine.word
-            && (graph.as_atom(node).is_some()
-                || graph.is_static(node) && graph.as_atom(graph.children(node)[0]).is_some())
+    fn add_chain(&self, table: &mut Table, op: Op, setters: &[Setter]) {
+        let mut later = setters.iter().flat_map(|setter| {
+            let flags = setter.flag_read.into_iter();
+            flags.flat_map(move |flag| [false, true].map(|inverted| (setter, Carry { op, flag, inverted })))
+        });
+        let Some((_, carry)) = later.find(|&(setter, carry)| setter.chain_order(carry).is_some()) else { return };
+        let mut hops = self.routes.values().flat_map(|route| &route.hops);
+        if hops.any(|hop| self.templates[hop.template].summary.written(Site::Fixed(carry.flag)).is_some()) {
+            return;
+        }
+        for (setter, sides) in setters.iter().filter_map(|setter| Some((setter, setter.chain_order(carry)?))) {
+            let goal = Goal::Chain { op, first: setter.flag_read.is_none() };
+            self.add_rule(table, goal, setter.template, None, &sides, setter.output.map(|output| output.0));
+        }
+    }
+}
+
+/// Whether a node is a value of this width that an instruction is given: a register, a load or an extended number.
+fn is_operand(graph: &WordGraph, node: NodeId, width: Width) -> bool {
+    graph.width(node) == width
+        && match graph.node(node) {
+            Node::Leaf(atom) => atom != Atom::Unknown,
+            Node::Op(Op::Trunc, [whole, ..]) => width < graph.word() && graph.as_atom(whole).is_some(),
+            Node::Op(Op::SExt | Op::ZExt, [field, ..]) => matches!(graph.as_atom(field), Some(Atom::Immediate(_))),
+            _ => false,
+        }
+}
+
+impl Setter<'_> {
+    fn width(&self) -> Width {
+        self.graph.width(self.operands[0])
     }
 
     /// Operand values to try. A second operand that is the constant zero stays so.
-    fn cases(&self, setter: &Setter) -> Vec<(u128, u128)> {
-        let constant = self.patterns.as_const(setter.operands[1]);
-        samples(self.machine.word).into_iter().map(|(x, y)| (x, constant.unwrap_or(y))).collect()
+    fn cases(&self) -> Vec<(u128, u128)> {
+        let constant = self.graph.as_const(self.operands[1]);
+        samples(self.width()).into_iter().map(|(x, y)| (x, constant.unwrap_or(y))).collect()
     }
 
-    fn run(&self, setter: &Setter, root: NodeId, (x, y): (u128, u128), flag: u128) -> Option<u128> {
-        self.patterns.evaluate(root, &|node| match self.patterns.as_atom(node) {
-            _ if node == setter.operands[0] => Some(x),
-            _ if node == setter.operands[1] => Some(y),
-            Some(Atom::Input(Site::Fixed(reg))) if Some(reg) == setter.flag_read => Some(flag),
+    fn run(&self, root: NodeId, (x, y): (u128, u128), flag: u128) -> Option<u128> {
+        self.graph.evaluate(root, &|node| match self.graph.as_atom(node) {
+            _ if node == self.operands[0] => Some(x),
+            _ if node == self.operands[1] => Some(y),
+            Some(Atom::Input(Site::Fixed(reg))) if Some(reg) == self.flag_read => Some(flag),
             _ => None,
         })
     }
 
-    fn add_branches(&mut self, setter: &Setter, jumps: &[(TemplateId, NodeId)]) {
-        let (word, cases) = (self.machine.word, self.cases(setter));
+    /// A hash of what an expression does with the two operands.
+    fn shape(&self, node: NodeId) -> u64 {
+        let (hasher, width) = (FxBuildHasher, self.graph.width(node));
+        match (self.operands.iter().position(|&operand| operand == node), self.graph.node(node)) {
+            (Some(index), _) => hasher.hash_one(("operand", index)),
+            (_, Node::Op(op, args)) => {
+                let args: SmallVec<[u64; 3]> = args[..op.arity()].iter().map(|&arg| self.shape(arg)).collect();
+                hasher.hash_one((op, width, args))
+            }
+            (_, other) => hasher.hash_one((other, width)),
+        }
+    }
+
+    fn pairings(&self, jumps: &[(TemplateId, &Condition)]) -> Vec<Pairing> {
+        let cases = self.cases();
         // Each case's flags are computed only if some comparison still fits.
-        let mut states: Vec<Vec<Option<u128>>> = Vec::new();
+        let mut states: Vec<SmallVec<[Option<u128>; 4]>> = Vec::new();
+        let mut pairings = Vec::new();
         for &(jump, condition) in jumps {
-            let mut fitting: Vec<(Op, bool)> = COMPARISONS.iter().flat_map(|&op| [(op, false), (op, true)]).collect();
+            let ways = COMPARISONS.iter().flat_map(|&op| [(jump, op, false), (jump, op, true)]);
+            let mut fitting: Vec<Pairing> =
+                ways.filter(|&(_, op, swapped)| !(swapped && op.is_commutative())).collect();
             for (index, &(x, y)) in cases.iter().enumerate() {
                 if index == states.len() {
-                    states.push(setter.flags.iter().map(|flag| self.run(setter, flag.1, (x, y), 0)).collect());
+                    states.push(self.flags.iter().map(|flag| self.run(flag.1, (x, y), 0)).collect());
                 }
-                let taken = self.patterns.evaluate(condition, &|node| {
-                    let Atom::Input(Site::Fixed(reg)) = self.patterns.as_atom(node)? else { return None };
-                    states[index][setter.flags.iter().position(|flag| flag.0 == reg)?]
-                });
-                fitting.retain(|&(op, swapped)| {
-                    taken == Some(eval(op, word, 1, if swapped { [y, x, 0] } else { [x, y, 0] }))
+                let bit = |(bit, &reg)| Some(states[index][self.flags.iter().position(|flag| flag.0 == reg)?]? << bit);
+                let state: Option<u128> = condition.flags.iter().enumerate().map(bit).sum();
+                let taken = state.map(|state| condition.holds >> state & 1);
+                fitting.retain(|&(_, op, swapped)| {
+                    taken == Some(eval(op, self.width(), 1, if swapped { [y, x, 0] } else { [x, y, 0] }))
                 });
                 if fitting.is_empty() {
                     break;
                 }
             }
-            let [x, y] = setter.operands;
-            let output = setter.output.map(|output| output.0).filter(|site| matches!(site, Site::Operand(_)));
-            for (op, swapped) in fitting.into_iter().filter(|&(op, swapped)| !(swapped && op.is_commutative())) {
-                self.add_rule(
-                    Goal::Branch(op),
-                    setter.template,
-                    Some(jump),
-                    &if swapped { [y, x] } else { [x, y] },
-                    output,
-                );
-            }
+            pairings.extend(fitting);
         }
+        pairings
     }
 
-    fn add_chain(&mut self, op: Op, setters: &[Setter]) {
-        let registers_only = |setter: &&Setter| self.templates[setter.template].summary.loads == 0;
-        let mut later = setters.iter().filter(registers_only).flat_map(|setter| {
-            let flags = setter.flag_read.into_iter();
-            flags.flat_map(move |flag| [false, true].map(|inverted| (setter, Carry { op, flag, inverted })))
-        });
-        let Some((_, carry)) = later.find(|&(setter, carry)| self.chain_order(setter, carry).is_some()) else { return };
-        let mut hops = self.routes.values().flat_map(|route| &route.hops);
-        if hops.any(|hop| self.templates[hop.template].summary.written(Site::Fixed(carry.flag)).is_some()) {
-            return;
-        }
-        let links: Vec<_> = setters
-            .iter()
-            .filter(registers_only)
-            .filter_map(|setter| Some((setter, self.chain_order(setter, carry)?)))
-            .collect();
-        for (setter, [x, y]) in links {
-            let goal = Goal::Chain { op, first: setter.flag_read.is_none() };
-            self.add_rule(goal, setter.template, None, &[x, y], setter.output.map(|output| output.0));
-        }
-    }
-
-    /// The setter's operands in the order in which it adds or subtracts them with this carry, if it does.
-    fn chain_order(&self, setter: &Setter, carry: Carry) -> Option<[NodeId; 2]> {
-        let word = self.machine.word;
-        let (_, result) = setter.output?;
-        let &(_, carry_out) = setter.flags.iter().find(|flag| flag.0 == carry.flag)?;
-        let carries_in = match setter.flag_read {
+    /// The operands in the order in which it adds or subtracts them with this carry, if it does.
+    fn chain_order(&self, carry: Carry) -> Option<[NodeId; 2]> {
+        let word = self.width();
+        let (_, result) = self.output?;
+        let &(_, carry_out) = self.flags.iter().find(|flag| flag.0 == carry.flag)?;
+        let carries_in = match self.flag_read {
             None => 0..1,
             Some(flag) if flag == carry.flag => 0..2,
             Some(_) => return None,
         };
-        let cases = self.cases(setter);
-        let [a, b] = setter.operands;
+        let cases = self.cases();
+        let [a, b] = self.operands;
         [[a, b], [b, a]].into_iter().find(|order| {
             cases.iter().flat_map(|&case| carries_in.clone().map(move |bit| (case, bit))).all(|((x, y), bit)| {
                 let (left, right) = if order[0] == a { (x, y) } else { (y, x) };
@@ -226,7 +239,7 @@ impl Target {
                     Op::LShr => return false,
                     op => eval(op, word + 1, word + 1, [left, right + bit, 0]),
                 };
-                let run = |root| self.run(setter, root, (x, y), bit ^ u128::from(carry.inverted));
+                let run = |root| self.run(root, (x, y), bit ^ u128::from(carry.inverted));
                 run(result) == Some(long & isakit_ops::mask(word))
                     && run(carry_out) == Some(long >> word ^ u128::from(carry.inverted))
             })

@@ -2,33 +2,41 @@
 //!
 //! Values live in the general registers. Flags, accumulators and pointer pairs are scratch: a value passes through them
 //! only within one unit of code, so the allocator never separates a comparison from its jump.
+//!
+//! Only copies, calls and frames are derived at once. The rest waits until a program needs it.
 
+mod catalogue;
+mod conditions;
 mod control;
+mod encodings;
 mod flags;
+mod modes;
 mod moves;
+mod offers;
 mod registers;
 mod rules;
 mod services;
 mod summary;
 mod template;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use isakit_ir::DataModel;
 use isakit_ops::{Width, mask};
 use isakit_source::Diagnostic;
-use isakit_spec::{Endian, Machine, MemoryId};
-use rustc_hash::FxHashMap;
+use isakit_spec::{Endian, Machine, OperandKind};
 
 pub use control::Convention;
+pub use encodings::Opcode;
 pub use moves::Hop;
 pub use registers::{Reg, RegSet, Registers, members};
 pub use rules::{Goal, Rule};
 pub use services::{COUNTER_BITS, Port};
 pub use template::{Binding, Site, Template};
 
-use crate::graph::WordGraph;
+use crate::graph::Atom;
 
+/// Ids depend on the order in which rules were needed, so nothing may be sorted by them.
 pub type TemplateId = usize;
 
 /// Two operands and a result, or a base, an index and a stored value.
@@ -38,29 +46,37 @@ const FEWEST_REGISTERS: usize = 3;
 pub struct Target {
     pub machine: Arc<Machine>,
     pub(crate) registers: Registers,
-    pub(crate) patterns: WordGraph,
-    pub(crate) templates: Vec<Template>,
+    pub(crate) templates: boxcar::Vec<Template>,
     pub(crate) control: control::Control,
     /// General registers that are set aside because even the nearest stack slot takes some to reach.
     pub(crate) frame_registers: usize,
     routes: moves::Routes,
-    rules: FxHashMap<Goal, Vec<Rule>>,
-    devices: FxHashMap<Port, (MemoryId, u64)>,
+    catalogue: Vec<catalogue::Entry>,
+    modes: Vec<OnceLock<modes::ModeSet>>,
+    tables: rules::Tables,
+    branches: OnceLock<Vec<conditions::Branch>>,
+    flag_users: OnceLock<conditions::FlagUsers>,
+    services: OnceLock<services::Services>,
+    is_position_independent: OnceLock<bool>,
 }
 
 impl Target {
     pub fn derive(machine: Arc<Machine>) -> Result<Target, Diagnostic> {
         let registers = Registers::new(&machine);
         let mut target = Target {
-            patterns: WordGraph::new(machine.word),
+            catalogue: catalogue::catalogue(&machine, &registers),
+            modes: std::iter::repeat_with(OnceLock::new).take(machine.mode_sets()).collect(),
             machine,
             registers,
-            templates: Vec::new(),
+            templates: boxcar::Vec::new(),
             control: control::Control::default(),
             frame_registers: 0,
             routes: moves::Routes::default(),
-            rules: FxHashMap::default(),
-            devices: FxHashMap::default(),
+            tables: rules::Tables::default(),
+            branches: OnceLock::new(),
+            flag_users: OnceLock::new(),
+            services: OnceLock::new(),
+            is_position_independent: OnceLock::new(),
         };
         let model = target.data_model();
         if model.word > 64 || model.pointer > 64 || !model.word.is_multiple_of(model.unit) {
@@ -72,18 +88,11 @@ impl Target {
         if target.registers.general == 0 {
             return Err(target.lacks("word-wide registers to keep values in"));
         }
-        target.templates = template::templates(&target.machine, &target.registers, &mut target.patterns);
         target.derive_routes();
         if target.route(Reg(0), Reg(0)).is_none() {
             return Err(target.lacks("way to copy one register to another"));
         }
-        target.derive_rules();
-        target.derive_flag_rules();
         target.derive_control();
-        target.derive_services();
-        // Cheapest first, and of equals those that leave least to compute, so that a search can stop early.
-        let inputs = |rule: &Rule| target.templates[rule.template].reads.len();
-        target.rules.values_mut().for_each(|rules| rules.sort_by_key(|rule| (rule.cost, inputs(rule))));
         target.frame_registers = crate::emit::registers_to_reach_stack(&target)?;
         Ok(target)
     }
@@ -111,8 +120,28 @@ impl Target {
         self.frame_registers + FEWEST_REGISTERS.max(2 * pointer_words + 1)..=self.registers.general
     }
 
-    pub(crate) fn rules(&self, goal: Goal) -> &[Rule] {
-        self.rules.get(&goal).map_or(&[], Vec::as_slice)
+    /// How far beyond all of memory a distance of this many bits reaches, if it reaches all.
+    pub(crate) fn spare_reach(&self, bits: Width) -> Option<i128> {
+        let machine = &self.machine;
+        let spare = (1i128 << bits) / 2 - i128::from(machine.code().size);
+        (machine.code_memory == machine.abi.data_memory && spare > 0).then_some(spare)
+    }
+
+    /// Whether any symbol's address can be made from its distance. Code then holds no absolute ones, and runs anywhere.
+    pub(crate) fn is_position_independent(&self) -> bool {
+        *self.is_position_independent.get_or_init(|| {
+            self.rules(Goal::Number).iter().any(|rule| {
+                let template = &self.templates[rule.template];
+                let is_distance = |atom| {
+                    let Some(Atom::Immediate(slot)) = atom else { return false };
+                    matches!(self.bound(template, slot).kind, OperandKind::Immediate { bits, relative: Some(_), .. } if self.spare_reach(bits).is_some())
+                };
+                match template.outline.modes.map(|set| self.modes(set)) {
+                    Some(set) => set.modes.iter().any(|mode| is_distance(set.graph.as_atom(mode.pattern))),
+                    None => is_distance(template.graph.as_atom(rule.patterns[0])),
+                }
+            })
+        })
     }
 
     /// Address units in a word.
@@ -124,12 +153,8 @@ impl Target {
         Diagnostic::new(format!("cannot compile for `{}`: it has no {what}", self.machine.name))
     }
 
-    fn is_flag(&self, site: Site) -> bool {
+    pub(crate) fn is_flag(&self, site: Site) -> bool {
         matches!(site, Site::Fixed(reg) if self.registers.bits(reg) == 1 && self.registers.is_scratch(reg))
-    }
-
-    fn has_free_number(&self, id: TemplateId) -> bool {
-        self.templates[id].bindings.contains(&Binding::Number)
     }
 }
 

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::catalogue::Purpose;
 use super::registers::Reg;
 use super::{Site, Target, TemplateId};
 use crate::graph::Atom;
@@ -31,29 +32,16 @@ impl Target {
         self.routes.get(&(class(from), class(to)))
     }
 
-    /// Whether the template can name `reg` at `site` with no copy.
-    pub fn reaches(&self, template: TemplateId, site: Site, reg: Reg) -> bool {
-        match site {
-            Site::Fixed(fixed) => fixed == reg,
-            Site::Operand(operand) => {
-                let template = &self.templates[template];
-                let mut operands = template.fixed_operands();
-                operands[operand] = template.operand_for(&self.machine, &self.registers, operand, reg);
-                operands[operand].is_some()
-                    && (self.registers.is_general(reg) || self.machine.accepts(template.form, &operands))
-            }
-        }
-    }
-
     pub(super) fn derive_routes(&mut self) {
         let registers = &self.registers;
         let special = (registers.general..registers.len()).map(|index| Reg(index as u32));
         let classes: Vec<Reg> =
             std::iter::once(Reg(0)).chain(special.filter(|&reg| registers.bits(reg) == self.machine.word)).collect();
         let mut routes = Routes::default();
-        for (template, from, to) in (0..self.templates.len()).filter_map(|id| self.as_move(id)) {
+        for (template, from, to) in self.templates_for(&[Purpose::Moves]).into_iter().filter_map(|id| self.as_move(id))
+        {
             let target = &*self;
-            let ends = |site| classes.iter().copied().filter(move |&reg| target.reaches(template, site, reg));
+            let ends = |site| classes.iter().copied().filter(move |&reg| target.reaches(template.into(), site, reg));
             for pair in ends(from).flat_map(|source| ends(to).map(move |destination| (source, destination))) {
                 let hop = Hop { template, from, to, through: None };
                 routes.entry(pair).or_insert(Route { hops: vec![hop], cost: self.templates[template].cost });
@@ -82,9 +70,9 @@ impl Target {
         let summary = &template.summary;
         let mut words = summary.writes.iter().filter(|write| !self.is_flag(write.0));
         let (&(to, value), None) = (words.next()?, words.next()) else { return None };
-        let Atom::Input(from) = self.patterns.as_atom(value)? else { return None };
+        let Atom::Input(from) = template.graph.as_atom(value)? else { return None };
         let any_general = |site| !matches!(site, Site::Fixed(reg) if self.registers.is_general(reg));
-        let plain = summary.is_pure() && summary.loads == 0 && !summary.may_fault && !self.has_free_number(id);
+        let plain = summary.is_pure() && summary.loads == 0 && !summary.may_fault && !template.has_free_number();
         (plain && from != to && any_general(from) && any_general(to)).then_some((id, from, to))
     }
 }

@@ -37,7 +37,7 @@ pub struct Registers {
     units: Vec<Part>,
     /// For each register of the machine, least significant first.
     pieces: Vec<Vec<Piece>>,
-    /// For each file and unit, the number that names that unit in an operand.
+    /// For each file and unit, the number that names that unit, or its low part, in an operand.
     numbers: Vec<Vec<Option<u32>>>,
     scratch: Vec<bool>,
     pub names: Vec<String>,
@@ -66,9 +66,11 @@ impl Registers {
             link: Vec::new(),
         };
         for (id, register) in machine.registers.iter().rev() {
-            let Some(reg) = registers.whole(id) else { continue };
-            registers.names[reg.index()] = register.name().to_owned();
+            let &[Piece { reg, low: 0, bits }] = registers.pieces(id) else { continue };
             registers.numbers[register.file.as_u32() as usize][reg.index()] = Some(register.index);
+            if bits == registers.bits(reg) {
+                registers.names[reg.index()] = register.name().to_owned();
+            }
             if register.storage == Storage::Zero && register.bits == machine.word {
                 registers.zero = Some(reg);
             }
@@ -92,14 +94,6 @@ impl Registers {
 
     pub fn regs(&self, id: RegisterId) -> Vec<Reg> {
         self.pieces(id).iter().map(|piece| piece.reg).collect()
-    }
-
-    /// The unit that is exactly this register.
-    pub fn whole(&self, id: RegisterId) -> Option<Reg> {
-        match *self.pieces(id) {
-            [Piece { reg, bits, .. }] if bits == self.bits(reg) => Some(reg),
-            _ => None,
-        }
     }
 
     pub fn bits(&self, reg: Reg) -> Width {
@@ -127,6 +121,17 @@ impl Registers {
 
     pub fn is_general_file(&self, file: RegisterFileId) -> bool {
         self.general > 0 && self.numbers[file.as_u32() as usize][..self.general].iter().all(Option::is_some)
+    }
+
+    /// In a large description, it is not worth trying one by one the registers of a file that has only some general ones.
+    pub fn is_worth_naming(&self, machine: &Machine, file: RegisterFileId) -> bool {
+        !machine.is_large()
+            || self.is_general_file(file)
+            || machine.files[file]
+                .registers
+                .iter()
+                .flat_map(|&id| self.pieces(id))
+                .all(|piece| !self.is_general(piece.reg))
     }
 
     /// Where a unit that is kept in memory lies.

@@ -1,18 +1,23 @@
-//! Selection rules for values, loads and stores, read off each template's summary.
+//! Selection rules, in tables that are each derived when a program first needs one.
 
-use isakit_ops::{Build, Graph, Node, NodeId, Op, Width, mask};
-use isakit_spec::{MemoryId, OperandKind};
+use std::sync::OnceLock;
+
+use isakit_ops::{Build, Graph, Node, NodeId, Op, Width};
+use isakit_spec::MemoryId;
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::catalogue::Purpose;
+use super::offers::Role;
 use super::registers::Reg;
 use super::services::Port;
-use super::{Site, Target, TemplateId, samples};
-use crate::graph::Atom;
+use super::{Site, Target, TemplateId};
+use crate::graph::{Atom, WordGraph};
 
 /// What a rule does, which is all that is looked at before its patterns are matched.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Goal {
-    /// Computes a value with this operator at its root.
+    /// Computes a value with this operator at its root. One that is narrower than a word is extended with zeros.
     Value(Op),
     /// Makes a number.
     Number,
@@ -20,8 +25,14 @@ pub enum Goal {
     Load(MemoryId, Width),
     /// Patterns: the address, and a word whose low bits are stored.
     Store(MemoryId, Width),
+    /// The same, where that word is this operator on something loaded.
+    Update(MemoryId, Width, Op),
     /// Patterns: the two sides of this comparison, on which it jumps.
-    Branch(Op),
+    Branch(Op, Width),
+    /// Makes a number of the flags that would take this jump.
+    Set(TemplateId),
+    /// Patterns: its result if the flags would take this jump, and its result if not.
+    Choose(TemplateId),
     /// Patterns: two words of a longer sum or difference, or a word of a longer right shift by one and a zero.
     Chain { op: Op, first: bool },
     /// Patterns: the arguments.
@@ -33,6 +44,7 @@ pub struct Rule {
     pub template: TemplateId,
     /// The conditional jump that follows, where the template only sets flags.
     pub then_jump: Option<TemplateId>,
+    /// Nodes of the template's graph.
     pub patterns: SmallVec<[NodeId; 2]>,
     pub output: Option<Site>,
     /// Two operands whose values may be swapped.
@@ -42,178 +54,197 @@ pub struct Rule {
     pub cost: u32,
 }
 
+/// Cheapest first, and of equals those that leave least to compute, so that a search can stop early.
+pub type Table = FxHashMap<Goal, Vec<Rule>>;
+
+#[derive(Debug, Default)]
+pub struct Tables {
+    moves: OnceLock<Table>,
+    values: [OnceLock<Table>; Op::ALL.len()],
+    /// For the word, and for each power of two below it.
+    branches: [OnceLock<Table>; 7],
+    chains: OnceLock<Table>,
+}
+
 impl Target {
-    pub(super) fn derive_rules(&mut self) {
-        for id in 0..self.templates.len() {
-            let summary = self.templates[id].summary.clone();
-            if summary.is_pure() {
-                for &(site, value) in &summary.writes {
-                    if self.patterns.width(value) == self.machine.word {
-                        self.add_value_rules(id, site, value);
-                    }
-                }
-            } else if let ([store], None, []) = (&summary.stores[..], summary.jump, &summary.calls[..]) {
-                let (bits, value) = (self.patterns.width(store.value), self.word_behind(store.value));
-                self.add_rule(Goal::Store(store.memory, bits), id, None, &[store.address, value], None);
+    pub(crate) fn rules(&self, goal: Goal) -> &[Rule] {
+        let tables = &self.tables;
+        let table = match goal {
+            Goal::Number | Goal::Load(..) | Goal::Store(..) => tables.moves.get_or_init(|| self.offered(None)),
+            Goal::Value(op) | Goal::Update(_, _, op) => {
+                tables.values[op as usize].get_or_init(|| self.offered(Some(op)))
             }
-        }
-    }
-
-    /// The word of which `value` is the low part.
-    pub(super) fn word_behind(&mut self, value: NodeId) -> NodeId {
-        match self.patterns.as_op(value, Op::Trunc) {
-            Some([word, ..]) => word,
-            None if self.patterns.width(value) < self.machine.word => {
-                self.patterns.resize(value, self.machine.word, false)
+            Goal::Branch(_, width) if width == self.machine.word => {
+                tables.branches[0].get_or_init(|| self.branch_rules(width))
             }
-            None => value,
-        }
-    }
-
-    fn add_value_rules(&mut self, id: TemplateId, site: Site, value: NodeId) {
-        let partial = self.where_defined(value);
-        let exact = Some(value).filter(|_| !self.templates[id].summary.may_fault);
-        for pattern in exact.into_iter().chain(partial) {
-            let (goal, pattern) = match self.patterns.node(pattern) {
-                _ if self.patterns.is_static(pattern) => (Goal::Number, pattern),
-                Node::Op(op, _) => (Goal::Value(op), pattern),
-                Node::Leaf(Atom::Load { memory, bits, address, .. }) => (Goal::Load(memory, bits), address),
-                _ => continue,
-            };
-            self.add_rule(goal, id, None, &[pattern], Some(site));
-        }
-    }
-
-    /// The two register operands that the rule's result treats alike, if it does.
-    fn commuting_operands(&self, goal: Goal, patterns: &[NodeId]) -> Option<(usize, usize)> {
-        let sides = match goal {
-            Goal::Value(op) if op.is_commutative() && op.arity() == 2 => self.patterns.children(patterns[0]),
-            Goal::Chain { op, .. } if op.is_commutative() => patterns.into(),
-            _ => return None,
+            Goal::Branch(_, width @ 2..) if width.is_power_of_two() && width < self.machine.word => {
+                tables.branches[width.ilog2() as usize].get_or_init(|| self.branch_rules(width))
+            }
+            Goal::Branch(..) => return &[],
+            Goal::Set(_) | Goal::Choose(_) => &self.flag_users().rules,
+            Goal::Chain { .. } => tables.chains.get_or_init(|| self.chain_rules()),
+            Goal::Service(_) => &self.services().rules,
         };
-        match [sides[0], sides[1]].map(|side| self.patterns.as_atom(side)) {
-            [Some(Atom::Input(Site::Operand(a))), Some(Atom::Input(Site::Operand(b)))] => Some((a, b)),
-            _ => None,
-        }
+        table.get(&goal).map_or(&[], Vec::as_slice)
     }
 
-    /// The plain shift or division that `value` equals wherever programs define that operator.
-    fn where_defined(&mut self, value: NodeId) -> Option<NodeId> {
-        let (graph, word) = (&self.patterns, self.machine.word);
-        let mut found = None;
-        graph.walk(value, &mut |node| {
-            if let Node::Op(op, [x, y, _]) = graph.node(node)
-                && (op.is_division() || op.is_shift())
-                && graph.width(node) == word
-            {
-                found = Some((op, x, graph.as_op(y, Op::And).filter(|_| op.is_shift()).map_or(y, |args| args[0])));
+    /// The rules for the goals that have this operator, or else none.
+    fn offered(&self, op: Option<Op>) -> Table {
+        let mut table = Table::default();
+        for id in self.templates_for(&[Purpose::Moves, op.map_or(Purpose::Moves, Purpose::Computes)]) {
+            let template = &self.templates[id];
+            for offer in &template.offers {
+                let goal = match (offer.role, op) {
+                    (Role::Meets(goal @ (Goal::Value(own) | Goal::Update(_, _, own))), _) if op == Some(own) => goal,
+                    (Role::Meets(goal @ (Goal::Number | Goal::Load(..) | Goal::Store(..))), None) => goal,
+                    (Role::FormsAddress, None) => Goal::Number,
+                    (Role::FormsAddress, Some(op @ (Op::Add | Op::Shl))) => Goal::Value(op),
+                    _ => continue,
+                };
+                self.add_rule(&mut table, goal, id, None, &offer.patterns, offer.output);
             }
-            found.is_none()
-        });
-        let (op, x, y) = found.filter(|&(_, _, y)| graph.as_const(y).is_none())?;
-        let agrees = samples(word).into_iter().all(|(a, b)| {
-            let b = if op.is_shift() { b % u128::from(word) } else { b };
-            let undefined = op.is_division() && (b == 0 || op.is_signed() && b == mask(word) && a == 1 << (word - 1));
-            let given = |node| [(x, a), (y, b)].into_iter().find(|known| known.0 == node).map(|known| known.1);
-            undefined || graph.evaluate(value, &given) == Some(isakit_ops::eval(op, word, word, [a, b, 0]))
-        });
-        let plain = self.patterns.build_raw(op, word, &[x, y]);
-        (agrees && (plain != value || op.is_division())).then_some(plain)
+        }
+        table
     }
 
     /// Adds the rule, unless the compiler cannot supply its inputs or live with its other effects.
     pub(super) fn add_rule(
-        &mut self,
+        &self,
+        table: &mut Table,
         goal: Goal,
-        template: TemplateId,
+        id: TemplateId,
         then_jump: Option<TemplateId>,
         patterns: &[NodeId],
         output: Option<Site>,
     ) -> Option<()> {
-        let summary = &self.templates[template].summary;
+        let template = &self.templates[id];
+        let summary = &template.summary;
         let harmless = |site| match site {
             Site::Fixed(reg) => self.registers.is_scratch(reg) || self.registers.is_general(reg),
             Site::Operand(_) => Some(site) == output,
         };
-        let mut atoms: Vec<Atom> = Vec::new();
-        for atom in patterns.iter().flat_map(|&pattern| self.patterns.atoms(pattern)) {
-            if !atoms.contains(&atom) {
-                atoms.push(atom);
-            }
-        }
+        let atoms = template.graph.atoms(patterns.iter().copied());
         let loads = atoms.iter().filter(|atom| matches!(atom, Atom::Load { .. })).count();
+        let mut sites = summary.writes.iter().map(|write| write.0).chain(template.reads.iter().copied());
+        let fixes_general_register =
+            sites.any(|site| matches!(site, Site::Fixed(reg) if self.registers.is_general(reg)));
         if !summary.writes.iter().all(|write| harmless(write.0))
             || summary.loads > loads + usize::from(matches!(goal, Goal::Load(..)))
             || summary.may_fault && !matches!(goal, Goal::Value(op) if op.is_division())
+            // With few registers, a base and an index might not fit beside the fixed ones.
+            || template.outline.modes.is_some() && (fixes_general_register || !atoms.contains(&Atom::Address))
         {
             return None;
         }
-        let mut cost = self.templates[template].cost + then_jump.map_or(0, |jump| self.templates[jump].cost);
-        let operands = &self.machine.forms[self.templates[template].form].operands;
-        let is_relative =
-            |index: usize| matches!(operands[index].kind, OperandKind::Immediate { relative: Some(_), .. });
+        let mut cost = template.cost + then_jump.map_or(0, |jump| self.templates[jump].cost);
         for &atom in &atoms {
             match atom {
-                // How far away a number is depends on where the code lands.
-                Atom::Immediate(index) if is_relative(index) => return None,
                 Atom::Input(Site::Fixed(reg)) if self.registers.stack_pointer.contains(&reg) => {}
                 Atom::Input(site @ Site::Fixed(reg)) if harmless(site) => cost += self.route(Reg(0), reg)?.cost,
-                Atom::Input(Site::Operand(_)) | Atom::Immediate(_) | Atom::Load { .. } | Atom::Pair { .. } => {}
+                Atom::Input(Site::Operand(_))
+                | Atom::Immediate(_)
+                | Atom::Address
+                | Atom::Load { .. }
+                | Atom::Pair { .. } => {}
                 _ => return None,
             }
         }
         match output {
             Some(Site::Fixed(reg)) => cost += self.route(reg, Reg(0))?.cost,
             // A tied operand needs a copy if its value lives on, as one that is only being tested mostly does.
-            Some(site) if self.templates[template].reads.contains(&site) => {
+            Some(site) if template.reads.contains(&site) => {
                 cost += if then_jump.is_some() { self.route(Reg(0), Reg(0))?.cost } else { 2 };
             }
             _ => {}
         }
-        let mut sites =
-            summary.writes.iter().map(|write| write.0).chain(self.templates[template].reads.iter().copied());
-        let fixes_general_register =
-            sites.any(|site| matches!(site, Site::Fixed(reg) if self.registers.is_general(reg)));
-        let commutes = self.commuting_operands(goal, patterns);
-        let rule =
-            Rule { template, then_jump, patterns: patterns.into(), output, commutes, fixes_general_register, cost };
-        self.rules.entry(goal).or_default().push(rule);
+        let commutes = commuting_operands(&template.graph, goal, patterns);
+        let rules = table.entry(goal).or_default();
+        let rank = |cost, id: TemplateId| (cost, self.templates[id].reads.len());
+        let position = rules.partition_point(|rule| rank(rule.cost, rule.template) <= rank(cost, id));
+        let patterns = patterns.into();
+        rules.insert(
+            position,
+            Rule { template: id, then_jump, patterns, output, commutes, fixes_general_register, cost },
+        );
         Some(())
     }
 
-    /// The cost of `op` on two registers, if one instruction does it.
+    /// The cost of `op` on two words in registers, if one instruction does it.
     pub fn cost_of(&self, op: Op) -> Option<u32> {
-        let rules = self.rules(Goal::Value(op)).iter();
-        rules.filter(|rule| self.takes_two_registers(rule.patterns[0])).map(|rule| rule.cost).min()
+        self.cost_at(op, self.machine.word)
     }
 
-    /// Whether an instruction shifts by exactly one place.
+    pub fn cost_at(&self, op: Op, width: Width) -> Option<u32> {
+        let mut rules = self.rules(Goal::Value(op)).iter();
+        let fits = |rule: &&Rule| {
+            let graph = self.patterns(rule);
+            graph.width(rule.patterns[0]) == width && self.are_two_registers(graph, &graph.children(rule.patterns[0]))
+        };
+        rules.find(fits).map(|rule| rule.cost)
+    }
+
+    /// Whether an instruction shifts a word by exactly one place.
     pub fn shifts_by_one(&self, op: Op) -> bool {
-        let amount = |rule: &Rule| self.patterns.as_const(self.patterns.children(rule.patterns[0])[1]);
-        self.rules(Goal::Value(op)).iter().any(|rule| amount(rule) == Some(1))
+        self.rules(Goal::Value(op)).iter().any(|rule| {
+            let (graph, root) = (self.patterns(rule), rule.patterns[0]);
+            graph.width(root) == self.machine.word && graph.as_const(graph.children(root)[1]) == Some(1)
+        })
     }
 
-    /// Whether a comparison's result can be had with no jump.
+    /// Whether one instruction gives a comparison's result.
     pub fn can_set(&self) -> bool {
         self.rules(Goal::Value(Op::ZExt)).iter().any(|rule| {
-            let condition = self.patterns.children(rule.patterns[0])[0];
-            matches!(self.patterns.node(condition), Node::Op(Op::ULt | Op::SLt, _))
-                && self.takes_two_registers(condition)
+            let graph = self.patterns(rule);
+            let Node::Op(Op::ULt | Op::SLt, [x, y, _]) = graph.node(graph.children(rule.patterns[0])[0]) else {
+                return false;
+            };
+            graph.width(x) == self.machine.word && self.are_two_registers(graph, &[x, y])
         })
+    }
+
+    /// Whether registers can be compared in every way at this width.
+    pub fn compares_at(&self, width: Width) -> bool {
+        let has = |op| {
+            self.rules(Goal::Branch(op, width))
+                .iter()
+                .any(|rule| self.are_two_registers(self.patterns(rule), &rule.patterns))
+        };
+        (has(Op::Eq) || has(Op::Ne)) && has(Op::ULt) && has(Op::SLt)
+    }
+
+    /// Whether an instruction tests the bits that two values share.
+    pub fn tests_bits(&self) -> bool {
+        let mut rules = self.rules(Goal::Branch(Op::Eq, self.machine.word)).iter();
+        rules.any(|rule| self.patterns(rule).as_op(rule.patterns[0], Op::And).is_some())
     }
 
     /// Whether sums, differences or shifts of any words can carry from one to the next.
     pub fn can_chain(&self, op: Op) -> bool {
-        let takes_any = |rule: &Rule| op.is_shift() || self.are_two_registers(&rule.patterns);
+        let takes_any = |rule: &Rule| op.is_shift() || self.are_two_registers(self.patterns(rule), &rule.patterns);
         [true, false].into_iter().all(|first| self.rules(Goal::Chain { op, first }).iter().any(takes_any))
     }
 
-    fn takes_two_registers(&self, pattern: NodeId) -> bool {
-        self.are_two_registers(&self.patterns.children(pattern))
+    /// The graph that holds a rule's patterns.
+    pub fn patterns(&self, rule: &Rule) -> &WordGraph {
+        &self.templates[rule.template].graph
     }
 
-    fn are_two_registers(&self, operands: &[NodeId]) -> bool {
-        let is_input = |&operand: &NodeId| matches!(self.patterns.as_atom(operand), Some(Atom::Input(site)) if !self.registers.stack_pointer.iter().any(|&reg| site == Site::Fixed(reg)));
+    fn are_two_registers(&self, graph: &WordGraph, operands: &[NodeId]) -> bool {
+        let is_stack_pointer = |site| self.registers.stack_pointer.iter().any(|&reg| site == Site::Fixed(reg));
+        let is_input = |&operand: &NodeId| graph.as_input(operand).is_some_and(|site| !is_stack_pointer(site));
         operands.len() == 2 && operands[0] != operands[1] && operands.iter().all(is_input)
+    }
+}
+
+/// The two register operands that the rule's result treats alike, if it does.
+fn commuting_operands(graph: &WordGraph, goal: Goal, patterns: &[NodeId]) -> Option<(usize, usize)> {
+    let sides = match goal {
+        Goal::Value(op) if op.is_commutative() && op.arity() == 2 => graph.children(patterns[0]),
+        Goal::Chain { op, .. } if op.is_commutative() => patterns.into(),
+        _ => return None,
+    };
+    match [sides.first()?, sides.get(1)?].map(|&side| graph.as_input(side)) {
+        [Some(Site::Operand(a)), Some(Site::Operand(b))] => Some((a, b)),
+        _ => None,
     }
 }

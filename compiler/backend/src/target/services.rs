@@ -1,12 +1,17 @@
 //! How a program reaches the console, the exit and the cycle counter: by an instruction, or by a device.
 
-use isakit_ops::{Build, Graph, NodeId, mask};
+use std::borrow::Cow;
+
+use isakit_ops::{Build, Graph, NodeId, Op, mask};
 use isakit_spec::MemoryId;
 use isakit_spec::semantics::Service;
+use rustc_hash::FxHashMap;
 
+use super::catalogue::Purpose;
+use super::rules::Table;
 use super::summary::{Summary, summarise};
-use super::{Goal, Site, Target, TemplateId};
-use crate::graph::Atom;
+use super::{Goal, Site, Target, Template, TemplateId};
+use crate::graph::{Atom, WordGraph};
 
 /// A count whose words all differ, at any word size.
 const SAMPLE_COUNT: u128 = 0xF8E7_D6C5_B4A3_9281;
@@ -28,67 +33,84 @@ enum Provider {
 }
 
 /// Something that can be run, and the value that it gives.
-struct Offer {
+struct Offer<'t> {
     provider: Provider,
-    summary: Summary,
+    graph: Cow<'t, WordGraph>,
+    summary: Cow<'t, Summary>,
     value: Option<NodeId>,
+}
+
+#[derive(Debug, Default)]
+pub struct Services {
+    pub rules: Table,
+    devices: FxHashMap<Port, (MemoryId, u64)>,
+}
+
+impl Services {
+    fn has(&self, port: Port) -> bool {
+        self.devices.contains_key(&port) || self.rules.contains_key(&Goal::Service(port))
+    }
 }
 
 impl Target {
     pub fn has_port(&self, port: Port) -> bool {
-        self.device(port).is_some() || !self.rules(Goal::Service(port)).is_empty()
+        self.services().has(port)
     }
 
     pub fn device(&self, port: Port) -> Option<(MemoryId, u64)> {
-        self.devices.get(&port).copied()
+        self.services().devices.get(&port).copied()
     }
 
-    pub(super) fn derive_services(&mut self) {
-        let mut offers = self.offers();
+    pub(super) fn services(&self) -> &Services {
+        self.services.get_or_init(|| self.derive_services())
+    }
+
+    fn derive_services(&self) -> Services {
+        let (mut services, mut offers) = (Services::default(), self.service_offers());
         offers.sort_by_key(|offer| {
-            offer.summary.calls.iter().flat_map(|call| &call.1).any(|&arg| self.patterns.as_const(arg).is_some())
+            offer.summary.calls.iter().flat_map(|call| &call.1).any(|&arg| offer.graph.as_const(arg).is_some())
         });
-        for offer in &offers {
+        for offer @ Offer { graph, .. } in &offers {
             let [(service, args)] = &offer.summary.calls[..] else { continue };
             // `print` shows all of its argument, so one that takes part of a word cannot stand for a whole one.
-            if *service == Service::Print && self.patterns.width(args[0]) != self.machine.word {
+            if *service == Service::Print && graph.width(args[0]) != self.machine.word {
                 continue;
             }
+            let word_behind = |value| graph.as_op(value, Op::Trunc).map_or(value, |args| args[0]);
             // A machine may stop with a status of its own choosing, and then takes none.
-            let given = args.iter().filter(|&&arg| *service != Service::Halt || self.patterns.as_const(arg).is_none());
-            let args: Vec<NodeId> =
-                given.copied().collect::<Vec<_>>().into_iter().map(|arg| self.word_behind(arg)).collect();
-            let answer = offer.value.map(|value| self.word_behind(value));
-            let fits = match (service, answer.and_then(|answer| self.patterns.as_atom(answer))) {
-                (Service::PutChar | Service::Print | Service::Halt, _) => {
-                    answer.is_none()
-                        && args
-                            .iter()
-                            .all(|&arg| matches!(self.patterns.as_atom(arg), Some(Atom::Written | Atom::Input(_))))
-                }
-                (Service::Cycles, _) => self.counter_word(offer, &offer.summary) == Some(self.sample_word(0)),
+            let given = args.iter().filter(|&&arg| *service != Service::Halt || graph.as_const(arg).is_none());
+            let args: Vec<NodeId> = given.copied().map(word_behind).collect();
+            let answer = offer.value.map(word_behind);
+            let is_given = |&arg: &NodeId| {
+                graph.width(arg) == self.machine.word
+                    && matches!(graph.as_atom(arg), Some(Atom::Written | Atom::Input(_)))
+            };
+            let fits = match (service, answer.and_then(|answer| graph.as_atom(answer))) {
+                (Service::PutChar | Service::Print | Service::Halt, _) => answer.is_none() && args.iter().all(is_given),
+                (Service::Cycles, _) => self.counter_word(offer, offer) == Some(self.sample_word(0)),
                 (_, answer) => matches!(answer, Some(Atom::Answer { .. })),
             };
-            if !fits || self.has_port(Port::Service(*service)) {
+            if !fits || services.has(Port::Service(*service)) {
                 continue;
             }
-            self.provide(Port::Service(*service), offer.provider, &args);
+            self.provide(&mut services, Port::Service(*service), offer.provider, &args);
             let later_words = if *service == Service::Cycles { COUNTER_BITS.div_ceil(self.machine.word) } else { 0 };
             for index in 1..later_words {
                 let mut readers = offers.iter().filter(|reader| reader.summary.calls.is_empty());
                 let wanted = Some(self.sample_word(index));
-                if let Some(reader) = readers.find(|reader| self.counter_word(reader, &offer.summary) == wanted) {
-                    self.provide(Port::Counter(index), reader.provider, &[]);
+                if let Some(reader) = readers.find(|reader| self.counter_word(reader, offer) == wanted) {
+                    self.provide(&mut services, Port::Counter(index), reader.provider, &[]);
                 }
             }
         }
+        services
     }
 
-    fn offers(&mut self) -> Vec<Offer> {
+    fn service_offers(&self) -> Vec<Offer<'_>> {
         let mut offers = Vec::new();
-        for (id, template) in self.templates.iter().enumerate() {
-            let summary = &template.summary;
-            let reads_state = template.reads.iter().any(|site| matches!(site, Site::Fixed(_)));
+        for id in self.templates_for(&[Purpose::Serves]) {
+            let Template { summary, graph, reads, .. } = &self.templates[id];
+            let reads_state = reads.iter().any(|site| matches!(site, Site::Fixed(_)));
             if summary.jump.is_some() || !summary.stores.is_empty() || summary.calls.is_empty() && !reads_state {
                 continue;
             }
@@ -96,23 +118,34 @@ impl Target {
                 Site::Fixed(reg) => self.route(reg, super::Reg(0)).is_some(),
                 Site::Operand(_) => true,
             });
-            let provider = Provider::Instruction(id, output.map(|write| write.0));
-            offers.push(Offer { provider, summary: summary.clone(), value: output.map(|write| write.1) });
+            let (provider, value) =
+                (Provider::Instruction(id, output.map(|write| write.0)), output.map(|write| write.1));
+            offers.push(Offer { provider, graph: Cow::Borrowed(graph), summary: Cow::Borrowed(summary), value });
         }
         for device in &self.machine.devices {
             for semantics in [&device.read, &device.write].into_iter().flatten() {
-                let summary = summarise(&self.machine, &self.registers, &mut self.patterns, semantics, None);
-                let provider = Provider::Device(device.memory, device.address);
-                offers.extend(summary.map(|summary| Offer { provider, value: summary.result, summary }));
+                let (mut graph, provider) =
+                    (WordGraph::new(self.machine.word), Provider::Device(device.memory, device.address));
+                let Some(summary) = summarise(&self.machine, &self.registers, &mut graph, semantics, &[]) else {
+                    continue;
+                };
+                offers.push(Offer {
+                    provider,
+                    value: summary.result,
+                    graph: Cow::Owned(graph),
+                    summary: Cow::Owned(summary),
+                });
             }
         }
         offers
     }
 
-    fn provide(&mut self, port: Port, provider: Provider, args: &[NodeId]) {
+    fn provide(&self, services: &mut Services, port: Port, provider: Provider, args: &[NodeId]) {
         match provider {
-            Provider::Instruction(id, output) => drop(self.add_rule(Goal::Service(port), id, None, args, output)),
-            Provider::Device(memory, address) => drop(self.devices.insert(port, (memory, address))),
+            Provider::Instruction(id, output) => {
+                self.add_rule(&mut services.rules, Goal::Service(port), id, None, args, output);
+            }
+            Provider::Device(memory, address) => drop(services.devices.insert(port, (memory, address))),
         }
     }
 
@@ -121,14 +154,14 @@ impl Target {
     }
 
     /// What `reader` gives once `first` has read the sample count, and perhaps latched it.
-    fn counter_word(&self, reader: &Offer, first: &Summary) -> Option<u128> {
-        let count = |node| matches!(self.patterns.as_atom(node)?, Atom::Answer { .. }).then_some(SAMPLE_COUNT);
-        let value = self.patterns.evaluate(reader.value?, &|node| match self.patterns.as_atom(node)? {
+    fn counter_word(&self, reader: &Offer, first: &Offer) -> Option<u128> {
+        let count = |atom| matches!(atom, Atom::Answer { .. }).then_some(SAMPLE_COUNT);
+        let value = reader.graph.evaluate(reader.value?, &|node| match reader.graph.as_atom(node)? {
             // Only a register that nothing else can write still holds the count when it is read.
             Atom::Input(site @ Site::Fixed(reg)) if self.route(super::Reg(0), reg).is_none() => {
-                self.patterns.evaluate(first.written(site)?, &count)
+                first.graph.evaluate(first.summary.written(site)?, &|node| count(first.graph.as_atom(node)?))
             }
-            _ => count(node),
+            atom => count(atom),
         });
         value.map(|value| value & mask(COUNTER_BITS))
     }

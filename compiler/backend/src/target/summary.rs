@@ -2,15 +2,19 @@
 
 use isakit_ops::{Build, Graph, NodeId, Op, Width, mask};
 use isakit_spec::semantics::{Leaf, Place, Semantics, Service, Statement};
-use isakit_spec::{Form, Machine, MemoryId, OperandKind, RegisterId, Storage};
+use isakit_spec::{Machine, MemoryId, OperandKind, Register, Storage};
+use smallvec::SmallVec;
 
-use super::registers::{Piece, Registers};
+use super::registers::{Piece, Reg, Registers};
+use super::template::Bound;
 use super::{Binding, Site};
 use crate::graph::{Atom, WordGraph};
 
 #[derive(Clone, Debug, Default)]
 pub struct Summary {
     pub writes: Vec<(Site, NodeId)>,
+    /// Where a write changes only the low part of a register, the value of that part.
+    pub parts: Vec<(Site, NodeId)>,
     pub stores: Vec<Store>,
     pub jump: Option<Jump>,
     pub calls: Vec<(Service, Vec<NodeId>)>,
@@ -58,7 +62,7 @@ pub fn summarise(
     registers: &Registers,
     graph: &mut WordGraph,
     semantics: &Semantics,
-    operands: Option<(&Form, &[Binding])>,
+    operands: &[Bound],
 ) -> Option<Summary> {
     let always = graph.constant(1, 1);
     let mut run = Run {
@@ -81,13 +85,13 @@ struct Run<'a> {
     registers: &'a Registers,
     graph: &'a mut WordGraph,
     semantics: &'a Semantics,
-    operands: Option<(&'a Form, &'a [Binding])>,
+    operands: &'a [Bound],
     values: Vec<Option<NodeId>>,
     locals: Vec<NodeId>,
     summary: Summary,
 }
 
-impl Run<'_> {
+impl<'a> Run<'a> {
     /// Runs statements that are reached only when `path` holds.
     fn block(&mut self, body: &[Statement], path: NodeId) -> Option<()> {
         let certain = match self.graph.as_const(path) {
@@ -148,15 +152,16 @@ impl Run<'_> {
     }
 
     fn value(&mut self, node: NodeId) -> NodeId {
-        let bindings = self.operands.map_or(&[][..], |operands| operands.1);
+        let operands = self.operands;
         self.semantics.graph.copy_into(node, self.graph, &mut self.values, &mut |graph, leaf, width| match leaf {
-            Leaf::Immediate(index) => match bindings[index] {
+            Leaf::Immediate(index) => match operands[index].binding {
                 Binding::Fixed(value) => graph.constant(width, value as u128),
-                _ => graph.atom(Atom::Immediate(index), width),
+                _ => graph.atom(Atom::Immediate(operands[index].slot), width),
             },
             Leaf::Next => graph.atom(Atom::Next, width),
             Leaf::Written => graph.atom(Atom::Written, width),
-            Leaf::Pc | Leaf::Address | Leaf::Undefined | Leaf::Result(_) => graph.atom(Atom::Unknown, width),
+            Leaf::Address => graph.atom(Atom::Address, width),
+            Leaf::Pc | Leaf::Undefined | Leaf::Result(_) => graph.atom(Atom::Unknown, width),
         })
     }
 
@@ -170,39 +175,48 @@ impl Run<'_> {
     fn cell(&self, memory: MemoryId, address: NodeId, bits: Width) -> Option<Site> {
         let address = self.graph.as_op(address, Op::ZExt).map_or(address, |args| args[0]);
         let Atom::Immediate(index) = self.graph.as_atom(address)? else { return None };
-        (self.operands?.1[index] == Binding::Cell(memory) && bits == self.machine.word).then_some(Site::Operand(index))
+        (self.operands.get(index)?.binding == Binding::Cell(memory) && bits == self.machine.word)
+            .then_some(Site::Operand(index))
     }
 
-    /// The one register that a place names, or else the operand that is free to be any general one.
-    fn resolve(&self, place: Place) -> Result<RegisterId, Site> {
-        match (place, self.operands) {
-            (Place::Register(id), _) => Ok(id),
-            (Place::Operand(index), Some((form, bindings))) => match (form.operands[index].kind, bindings[index]) {
-                (OperandKind::Register(file), Binding::Fixed(number)) => {
-                    Ok(self.machine.files[file].registers[number as usize])
-                }
-                _ => Err(Site::Operand(index)),
-            },
-            _ => unreachable!("locals are handled by the caller, and devices have no operands"),
-        }
+    /// The register that a place names, with the site of each of its pieces. An operand that is free to be any general
+    /// register is like the first.
+    fn resolve(&self, place: Place) -> (&'a Register, SmallVec<[(Site, Piece); 2]>) {
+        let (id, free) = match place {
+            Place::Register(id) => (id, None),
+            Place::Operand(index) => {
+                let Bound { slot, kind: OperandKind::Register(file), binding } = self.operands[index] else {
+                    unreachable!("only registers are places")
+                };
+                let (number, free) = match binding {
+                    Binding::Fixed(number) => (number as u32, None),
+                    _ => (
+                        self.registers.number_in(file, Reg(0)).expect("the file is general"),
+                        Some(Site::Operand(slot)),
+                    ),
+                };
+                (self.machine.files[file].registers[number as usize], free)
+            }
+            Place::Local(_) => unreachable!("locals are handled by the caller"),
+        };
+        let pieces = self.registers.pieces(id).iter().map(|&piece| (free.unwrap_or(Site::Fixed(piece.reg)), piece));
+        (&self.machine.registers[id], pieces.collect())
     }
 
     fn read(&mut self, place: Place) -> NodeId {
         if let Place::Local(index) = place {
             return self.locals[index];
         }
-        let id = match self.resolve(place) {
-            Ok(id) => id,
-            Err(site) => return self.read_site(site, self.machine.word),
-        };
-        if self.machine.registers[id].storage == Storage::Zero {
-            return self.graph.constant(self.machine.registers[id].bits, 0);
+        let (register, pieces) = self.resolve(place);
+        if register.storage == Storage::Zero {
+            return self.graph.constant(register.bits, 0);
         }
-        let pieces = self.registers.pieces(id).iter().map(|&Piece { reg, low, bits }| {
-            let whole = self.read_site(Site::Fixed(reg), self.registers.bits(reg));
-            self.graph.slice(whole, low, bits)
+        let pieces = pieces.into_iter().map(|(site, Piece { reg, low, bits })| {
+            let whole = self.read_site(site, self.registers.bits(reg));
+            let shifted = if low > 0 { self.graph.binary_const(Op::LShr, whole, low.into()) } else { whole };
+            self.graph.resize(shifted, bits, false)
         });
-        let pieces: Vec<NodeId> = pieces.collect();
+        let pieces: SmallVec<[NodeId; 2]> = pieces.collect();
         self.graph.join(&pieces)
     }
 
@@ -211,27 +225,28 @@ impl Run<'_> {
             self.locals[index] = value;
             return;
         }
-        let id = match self.resolve(place) {
-            Ok(id) => id,
-            Err(site) => return self.write_site(site, value),
-        };
-        let clears = match self.machine.registers[id].storage {
+        let (register, pieces) = self.resolve(place);
+        let clears = match register.storage {
             Storage::Zero => return,
             Storage::View { clears, .. } => clears,
             Storage::Own { .. } => false,
         };
         let mut done = 0;
-        for &Piece { reg, low, bits } in self.registers.pieces(id) {
-            let (site, width) = (Site::Fixed(reg), self.registers.bits(reg));
-            let piece = self.graph.slice(value, done, bits);
-            let piece = self.graph.resize(piece, width, false);
-            let mut whole = self.graph.binary_const(Op::Shl, piece, low.into());
-            if bits < width && !clears {
+        for (site, Piece { reg, low, bits }) in pieces {
+            let width = self.registers.bits(reg);
+            let piece = if bits == register.bits { value } else { self.graph.slice(value, done, bits) };
+            let mut whole = self.graph.resize(piece, width, false);
+            if low > 0 {
+                whole = self.graph.binary_const(Op::Shl, whole, low.into());
+            }
+            let keeps_rest = bits < width && !clears;
+            if keeps_rest {
                 let old = self.read_site(site, width);
                 let kept = self.graph.binary_const(Op::And, old, !(mask(bits) << low));
                 whole = self.graph.binary(Op::Or, whole, kept);
             }
             self.write_site(site, whole);
+            self.summary.parts.extend((keeps_rest && low == 0).then_some((site, piece)));
             done += bits;
         }
     }
@@ -248,6 +263,7 @@ impl Run<'_> {
 
     fn write_site(&mut self, site: Site, value: NodeId) {
         self.summary.writes.retain(|write| write.0 != site);
+        self.summary.parts.retain(|part| part.0 != site);
         self.summary.writes.push((site, value));
     }
 }

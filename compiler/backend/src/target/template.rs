@@ -1,11 +1,14 @@
-//! Templates: the ways in which the compiler can use each form, found by binding its operands.
+//! Templates: the ways in which the compiler can use each instruction, found by binding its operands.
 
-use isakit_assembler::Expr;
-use isakit_ops::{Build, NodeId};
-use isakit_spec::semantics::Statement;
-use isakit_spec::{Form, FormId, Machine, MemoryId, OperandKind};
+use std::sync::{Arc, OnceLock};
 
-use super::registers::{Reg, Registers};
+use isakit_ops::{Build, NodeId, Op};
+use isakit_spec::{FormId, MemoryId, OperandKind, Outline};
+
+use super::Target;
+use super::encodings::Encodings;
+use super::offers::Offer;
+use super::registers::{Reg, RegSet};
 use super::summary::{Summary, summarise};
 use crate::graph::{Atom, WordGraph};
 
@@ -16,7 +19,7 @@ const MAX_VARIANTS: usize = 64;
 /// Where an instruction takes or leaves a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Site {
-    /// The general register that this operand names.
+    /// The general register that the operand in this slot names.
     Operand(usize),
     Fixed(Reg),
 }
@@ -32,147 +35,137 @@ pub enum Binding {
     Fixed(i128),
 }
 
+/// An operand and what it may be. A template's slots count from zero, and an addressing mode's come after them all.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Bound {
+    pub slot: usize,
+    pub kind: OperandKind,
+    pub binding: Binding,
+}
+
 #[derive(Debug)]
 pub struct Template {
-    pub form: FormId,
-    pub bindings: Vec<Binding>,
+    pub outline: Arc<Outline>,
+    pub operands: Vec<Bound>,
+    /// Holds the nodes of the summary, and of the rules that are made from it.
+    pub graph: WordGraph,
     pub summary: Summary,
     pub reads: Vec<Site>,
+    /// With the cheapest addressing mode, if it takes one.
     pub cost: u32,
-
-    /// For a conditional jump, the one with the same operands and the opposite condition.
-    pub inverse: Option<usize>,
+    pub(super) offers: Vec<Offer>,
+    /// For a conditional jump, the condition under which it is not taken.
+    pub(super) opposite: Option<NodeId>,
+    /// For each addressing mode, or else just one.
+    pub(super) encodings: Vec<OnceLock<Option<Encodings>>>,
 }
 
 impl Template {
-    /// The operand's value that makes `site` mean `reg`, if it can.
-    pub fn operand_for(&self, machine: &Machine, registers: &Registers, operand: usize, reg: Reg) -> Option<i128> {
-        operand_for(&machine.forms[self.form], self.bindings[operand], registers, operand, reg)
-    }
-
-    /// The operands that are known before any register or number is chosen.
-    pub fn fixed_operands(&self) -> Vec<Option<i128>> {
-        fixed_operands(&self.bindings)
-    }
-
-    /// Operands to be filled in; the free ones start as zero.
-    pub fn blank_operands(&self) -> Vec<Expr> {
-        self.fixed_operands().into_iter().map(|value| Expr::Const(value.unwrap_or(0))).collect()
-    }
-
     /// The operand that names where an instruction jumps.
-    pub fn target_operand(&self, graph: &WordGraph) -> Option<usize> {
+    pub fn target_operand(&self) -> Option<usize> {
         let target = self.summary.jump?.target;
-        let target = graph.as_op(target, isakit_ops::Op::ZExt).map_or(target, |args| args[0]);
-        match graph.as_atom(target)? {
-            Atom::Immediate(index) => Some(index),
+        match self.graph.as_atom(self.graph.as_op(target, Op::ZExt).map_or(target, |args| args[0]))? {
+            Atom::Immediate(slot) => Some(slot),
             _ => None,
         }
     }
+
+    pub fn has_free_number(&self) -> bool {
+        self.operands.iter().any(|operand| operand.binding == Binding::Number)
+    }
 }
 
-/// Every usable binding of every form, cheapest first.
-pub fn templates(machine: &Machine, registers: &Registers, graph: &mut WordGraph) -> Vec<Template> {
-    let mut templates = Vec::new();
-    for id in machine.all_forms() {
-        let (form, Some(semantics)) = (&machine.forms[id], machine.semantics(id)) else { continue };
-        for bindings in variants(machine, registers, form, jumps(&semantics.body)) {
-            if !takes_any_general_register(machine, registers, id, &bindings) {
-                continue;
+impl Target {
+    /// Every usable binding of the outline's operands.
+    pub(super) fn bind(&self, outline: Outline) -> Vec<Template> {
+        let (machine, outline) = (&*self.machine, Arc::new(outline));
+        let cheapest_mode = outline.modes.and_then(|set| self.modes(set).modes.first()).map(|mode| &mode.spellings[0]);
+        let example = OnceLock::new();
+        let template = |operands: Vec<Bound>| {
+            let mut graph = WordGraph::new(machine.word);
+            let mut summary = summarise(machine, &self.registers, &mut graph, &outline.semantics, &operands)?;
+            let reads = reads(&graph, summary.expressions(), &operands)?;
+            let offers = self.offers(&mut graph, &summary);
+            // All that this could do is overwrite part of a register.
+            if offers.is_empty() && !summary.parts.is_empty() && summary.is_pure() && machine.is_large() {
+                return None;
             }
-            let Some(mut summary) = summarise(machine, registers, graph, semantics, Some((form, &bindings))) else {
-                continue;
-            };
+            let example: FormId = (*example.get_or_init(|| machine.forms_of(&outline, cheapest_mode).next()))?;
+            let form = &machine.forms[example];
             summary.writes_early |= form.expands_to.is_some_and(|length| length > 1);
-            let Some(reads) = reads(graph, summary.expressions(), &bindings) else { continue };
-            let size = form.size * machine.memories[machine.code_memory].unit / 8;
             let always_jumps = summary.jump.is_some_and(|jump| graph.as_const(jump.condition).is_some());
             let cycles = form.cycles + if always_jumps { form.taken_cycles } else { 0 };
             // A branch that is bound to be taken is as quick as a jump, but harder to read.
-            let cost =
-                8 * (form.expands_to.unwrap_or(1) + cycles) + size + u32::from(always_jumps && form.taken_cycles > 0);
-            templates.push(Template { form: id, bindings, summary, reads, cost, inverse: None });
-        }
+            let cost = cost(form.expands_to.unwrap_or(1) + cycles, form.size * machine.code().unit)
+                + u32::from(always_jumps && form.taken_cycles > 0);
+            let opposite = summary.jump.map(|jump| graph.not(jump.condition));
+            let modes = outline.modes.map_or(1, |set| self.modes(set).modes.len());
+            let encodings = std::iter::repeat_with(OnceLock::new).take(modes).collect();
+            let outline = outline.clone();
+            let template = Template { outline, operands, graph, summary, reads, cost, offers, opposite, encodings };
+            (cheapest_mode.is_some() || self.encodings_of(&template, None).is_some()).then_some(template)
+        };
+        self.variants(&outline).into_iter().filter_map(template).collect()
     }
-    templates.sort_by_key(|template| template.cost);
-    templates
-}
 
-fn jumps(body: &[Statement]) -> bool {
-    body.iter().any(|statement| match statement {
-        Statement::If { then, otherwise, .. } => jumps(then) || jumps(otherwise),
-        _ => matches!(statement, Statement::Jump(_)),
-    })
-}
+    /// The general registers that the template overwrites whatever its operands are.
+    pub(super) fn clobbers(&self, template: &Template) -> RegSet {
+        let fixed = template
+            .summary
+            .writes
+            .iter()
+            .filter_map(|write| if let Site::Fixed(reg) = write.0 { Some(reg) } else { None });
+        fixed.fold(0, |set, reg| set | self.registers.bit(reg))
+    }
 
-fn variants(machine: &Machine, registers: &Registers, form: &Form, jumps: bool) -> Vec<Vec<Binding>> {
-    let only_registers = form.operands.iter().all(|operand| matches!(operand.kind, OperandKind::Register(_)));
-    let mut variants = vec![Vec::new()];
-    for (index, operand) in form.operands.iter().enumerate() {
-        let mut choices = Vec::new();
-        match operand.kind {
-            OperandKind::Register(file) if registers.is_general_file(file) => {
-                choices.push(Binding::Register);
-                // A zero makes jumps of calls, and moves of sums; the link makes calls and returns of jumps.
-                let zero = registers.zero.filter(|_| jumps || only_registers && index + 1 == form.operands.len());
-                let link = registers.link.first().copied().filter(|_| jumps);
-                let numbers = zero.into_iter().chain(link).filter_map(|reg| registers.number_in(file, reg));
-                choices.extend(numbers.map(|number| Binding::Fixed(number.into())));
-            }
-            OperandKind::Register(file) => {
-                let count = machine.files[file].registers.len().min(MAX_ENUMERATED);
-                choices.extend((0..count as i128).map(Binding::Fixed));
-            }
-            OperandKind::Immediate { relative, .. } => {
-                choices.push(Binding::Number);
-                if relative.is_none() {
-                    choices.push(Binding::Fixed(0));
-                    choices.extend(registers.cell(Reg(0)).map(|(memory, _)| Binding::Cell(memory)));
+    fn variants(&self, outline: &Outline) -> Vec<Vec<Bound>> {
+        let (machine, registers, jumps) = (&self.machine, &self.registers, outline.semantics.may_jump());
+        let only_registers = outline.operands.iter().all(|operand| matches!(operand.kind, OperandKind::Register(_)));
+        let mut variants = vec![Vec::new()];
+        for (slot, kind) in outline.operands.iter().map(|operand| operand.kind).enumerate() {
+            let mut choices = Vec::new();
+            match kind {
+                OperandKind::Register(file) if registers.is_general_file(file) => {
+                    choices.push(Binding::Register);
+                    // A zero makes jumps of calls, and moves of sums; the link makes calls and returns of jumps.
+                    let zero = registers.zero.filter(|_| jumps || only_registers && slot + 1 == outline.operands.len());
+                    let link = registers.link.first().copied().filter(|_| jumps);
+                    let numbers = zero.into_iter().chain(link).filter_map(|reg| registers.number_in(file, reg));
+                    choices.extend(numbers.map(|number| Binding::Fixed(number.into())));
+                }
+                OperandKind::Register(file) => {
+                    let count = machine.files[file].registers.len().min(MAX_ENUMERATED);
+                    choices.extend((0..count as i128).map(Binding::Fixed));
+                }
+                OperandKind::Immediate { relative, .. } => {
+                    choices.push(Binding::Number);
+                    // Where addressing modes are stated apart, a zero adds nothing that they lack.
+                    if relative.is_none() && machine.mode_sets() == 0 {
+                        choices.push(Binding::Fixed(0));
+                        choices.extend(registers.cell(Reg(0)).map(|(memory, _)| Binding::Cell(memory)));
+                    }
                 }
             }
+            let with = |start: &[Bound], binding| [start, &[Bound { slot, kind, binding }]].concat();
+            let longer = variants.iter().flat_map(|start| choices.iter().map(move |&binding| with(start, binding)));
+            variants = longer.take(MAX_VARIANTS).collect();
         }
-        let longer = variants.iter().flat_map(|start| choices.iter().map(move |&last| [&start[..], &[last]].concat()));
-        variants = longer.take(MAX_VARIANTS).collect();
-    }
-    variants
-}
-
-fn fixed_operands(bindings: &[Binding]) -> Vec<Option<i128>> {
-    bindings.iter().map(|binding| if let Binding::Fixed(value) = binding { Some(*value) } else { None }).collect()
-}
-
-fn operand_for(form: &Form, binding: Binding, registers: &Registers, operand: usize, reg: Reg) -> Option<i128> {
-    match (binding, form.operands[operand].kind) {
-        (Binding::Register, OperandKind::Register(file)) => registers.number_in(file, reg).map(i128::from),
-        (Binding::Cell(memory), _) => registers.cell(reg).filter(|cell| cell.0 == memory).map(|cell| cell.1.into()),
-        _ => None,
+        variants
     }
 }
 
-fn takes_any_general_register(machine: &Machine, registers: &Registers, id: FormId, bindings: &[Binding]) -> bool {
-    let mut operands = fixed_operands(bindings);
-    let free: Vec<usize> =
-        (0..bindings.len()).filter(|&index| matches!(bindings[index], Binding::Register | Binding::Cell(_))).collect();
-    // Each register is tried in each operand, alone and beside its neighbours, which finds `rd != rs` too.
-    let strides = if free.len() > 1 { 0..2 } else { 0..1 };
-    strides.flat_map(|stride| (0..if free.is_empty() { 1 } else { registers.general }).map(move |at| (stride, at))).all(
-        |(stride, first)| {
-            free.iter().enumerate().all(|(position, &index)| {
-                let reg = Reg(((first + stride * position) % registers.general) as u32);
-                operands[index] = operand_for(&machine.forms[id], bindings[index], registers, index, reg);
-                operands[index].is_some()
-            }) && machine.accepts(id, &operands)
-        },
-    )
+/// Instructions and cycles count alike, and size breaks ties.
+pub fn cost(instructions_and_cycles: u32, bits: u32) -> u32 {
+    8 * instructions_and_cycles + bits / 8
 }
 
 /// The registers that the expressions read; `None` if one uses a cell's address as a number.
-fn reads(graph: &WordGraph, expressions: impl Iterator<Item = NodeId>, bindings: &[Binding]) -> Option<Vec<Site>> {
+fn reads(graph: &WordGraph, expressions: impl Iterator<Item = NodeId>, operands: &[Bound]) -> Option<Vec<Site>> {
     let mut sites = Vec::new();
-    for atom in expressions.flat_map(|expression| graph.atoms(expression)) {
+    for atom in graph.atoms(expressions) {
         match atom {
-            Atom::Input(site) if !sites.contains(&site) => sites.push(site),
-            Atom::Immediate(index) if bindings[index] != Binding::Number => return None,
+            Atom::Input(site) => sites.push(site),
+            Atom::Immediate(slot) if operands[slot].binding != Binding::Number => return None,
             _ => {}
         }
     }

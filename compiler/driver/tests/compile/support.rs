@@ -7,7 +7,7 @@ use isakit_simulator::{Engine, Outcome, Stop, Streams};
 use isakit_source::{Diagnostics, Sources};
 use isakit_spec::Machine;
 
-pub const MACHINES: [&str; 4] = ["risc32", "rv32im", "cisc16", "acc8"];
+pub const MACHINES: [&str; 5] = ["risc32", "rv32im", "cisc16", "acc8", "x86-64"];
 
 pub struct Toolchain {
     pub machine: Arc<Machine>,

@@ -1,0 +1,169 @@
+//! Conditional jumps, and the instructions that make or choose a value by the same flags.
+
+use isakit_ops::{Build, NodeId, Width};
+use smallvec::SmallVec;
+
+use super::catalogue::Purpose;
+use super::offers::Role;
+use super::rules::Table;
+use super::{Goal, Reg, Site, Target, Template, TemplateId};
+use crate::graph::{Atom, WordGraph};
+
+/// A truth table of more flags would not fit in its integer.
+const MAX_FLAGS: usize = 7;
+
+/// A test of flags.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Condition {
+    /// In order.
+    pub flags: SmallVec<[Reg; 4]>,
+    /// A bit for each state of the flags, in which the first flag is the lowest bit.
+    pub holds: u128,
+}
+
+#[derive(Debug)]
+pub struct Branch {
+    pub template: TemplateId,
+    pub test: NodeId,
+    pub on_flags: Option<Condition>,
+    /// The one with the same operands and the opposite condition.
+    pub inverse: Option<TemplateId>,
+    /// Those that differ only in reaching farther.
+    pub longer: Vec<TemplateId>,
+}
+
+#[derive(Debug, Default)]
+pub struct FlagUsers {
+    pub rules: Table,
+    /// If every condition can be made a number, how many bits of the register that sets.
+    set_bits: Option<Width>,
+    can_choose: bool,
+}
+
+impl Target {
+    pub fn branch(&self, id: TemplateId) -> &Branch {
+        self.branches().iter().find(|branch| branch.template == id).expect("it is a conditional jump")
+    }
+
+    pub fn set_bits(&self) -> Option<Width> {
+        self.flag_users().set_bits
+    }
+
+    /// Whether any comparison can choose between two registers with no jump.
+    pub fn can_choose(&self) -> bool {
+        self.flag_users().can_choose
+    }
+
+    /// The cheapest for each test, of the templates that only jump, conditionally, to an address that they are given.
+    pub(super) fn branches(&self) -> &[Branch] {
+        self.branches.get_or_init(|| {
+            let mut branches: Vec<Branch> = Vec::new();
+            for id in self.templates_for(&[Purpose::Branches]) {
+                let template = &self.templates[id];
+                let Some(test) = jump_condition(template) else { continue };
+                let on_flags = self.condition(&template.graph, test);
+                match branches.iter_mut().find(|known| self.is_same_test(known, template, test, &on_flags)) {
+                    Some(known) if self.reach(id) > self.reach(*known.longer.last().unwrap_or(&known.template)) => {
+                        known.longer.push(id)
+                    }
+                    Some(_) => {}
+                    None => branches.push(Branch { template: id, test, on_flags, inverse: None, longer: Vec::new() }),
+                }
+            }
+            for index in 0..branches.len() {
+                let template = &self.templates[branches[index].template];
+                let opposite = template.opposite.expect("it jumps");
+                let on_flags = self.condition(&template.graph, opposite);
+                let inverse = branches.iter().find(|other| self.is_same_test(other, template, opposite, &on_flags));
+                branches[index].inverse = inverse.map(|inverse| inverse.template);
+            }
+            branches
+        })
+    }
+
+    /// Whether `known` could take the operands of `template`, and would jump on this test of them.
+    fn is_same_test(&self, known: &Branch, template: &Template, test: NodeId, on_flags: &Option<Condition>) -> bool {
+        let other = &self.templates[known.template];
+        let others = |template: &Template| {
+            let target = template.target_operand();
+            template
+                .operands
+                .iter()
+                .map(|&it| Some(it).filter(|it| Some(it.slot) != target))
+                .collect::<SmallVec<[_; 4]>>()
+        };
+        known.on_flags == *on_flags
+            && (on_flags.is_some() || other.graph.is_same(known.test, &template.graph, test))
+            && others(other) == others(template)
+    }
+
+    fn condition(&self, graph: &WordGraph, test: NodeId) -> Option<Condition> {
+        let flag = |atom| match atom {
+            Atom::Input(site @ Site::Fixed(reg)) if self.is_flag(site) => Some(reg),
+            _ => None,
+        };
+        let mut flags: SmallVec<[Reg; 4]> = graph.atoms([test]).into_iter().map(flag).collect::<Option<_>>()?;
+        flags.sort();
+        let in_state = |state: u32| {
+            let bit = |reg| flags.iter().position(|&known| known == reg).map(|bit| u128::from(state >> bit & 1));
+            Some(graph.evaluate(test, &|node| bit(flag(graph.as_atom(node)?)?))? << state)
+        };
+        let holds = (flags.len() <= MAX_FLAGS).then(|| (0..1 << flags.len()).map(in_state).sum::<Option<u128>>())??;
+        Some(Condition { flags, holds })
+    }
+
+    pub(super) fn flag_users(&self) -> &FlagUsers {
+        self.flag_users.get_or_init(|| {
+            let (mut users, mut set_bits) = (FlagUsers::default(), None);
+            // An operand may have to be copied after the flags are set.
+            let mut hops = self.route(Reg(0), Reg(0)).into_iter().flat_map(|route| &route.hops);
+            if hops.any(|hop| self.templates[hop.template].summary.writes.len() > 1) {
+                return users;
+            }
+            for id in self.templates_for(&[Purpose::ReadsFlags]) {
+                let template = &self.templates[id];
+                for offer in template.offers.iter().filter(|offer| matches!(offer.output, Some(Site::Operand(_)))) {
+                    let (test, goal): (_, fn(TemplateId) -> Goal) = match offer.role {
+                        Role::Sets(test, bits) if *set_bits.get_or_insert(bits) == bits => (test, Goal::Set),
+                        Role::Chooses(test) => (test, Goal::Choose),
+                        _ => continue,
+                    };
+                    if template.reads.iter().any(|&site| matches!(site, Site::Fixed(_)) && !self.is_flag(site)) {
+                        continue;
+                    }
+                    let on_flags = self.condition(&template.graph, test);
+                    let Some(branch) = self.branches().iter().find(|it| on_flags.is_some() && it.on_flags == on_flags)
+                    else {
+                        continue;
+                    };
+                    self.add_rule(&mut users.rules, goal(branch.template), id, None, &offer.patterns, offer.output);
+                    // Choosing by the opposite condition is choosing the other way round.
+                    if let (Some(inverse), &[x, y]) = (branch.inverse, &offer.patterns[..]) {
+                        self.add_rule(&mut users.rules, goal(inverse), id, None, &[y, x], offer.output);
+                    }
+                }
+            }
+            let takes_registers =
+                |rule: &super::Rule| rule.patterns.iter().all(|&it| self.patterns(rule).as_input(it).is_some());
+            let serves_all = |goal: fn(TemplateId) -> Goal| {
+                let is_served = |it: &Branch| {
+                    it.inverse.is_some()
+                        && users.rules.get(&goal(it.template)).is_some_and(|rules| rules.iter().any(takes_registers))
+                };
+                !self.branches().is_empty() && self.branches().iter().all(is_served)
+            };
+            FlagUsers {
+                set_bits: set_bits.filter(|_| serves_all(Goal::Set)),
+                can_choose: serves_all(Goal::Choose),
+                ..users
+            }
+        })
+    }
+}
+
+fn jump_condition(template: &Template) -> Option<NodeId> {
+    let summary = &template.summary;
+    let only_jumps = summary.writes.is_empty() && summary.stores.is_empty() && summary.calls.is_empty();
+    template.target_operand().filter(|_| only_jumps && template.outline.modes.is_none())?;
+    summary.jump.map(|jump| jump.condition).filter(|&test| template.graph.as_const(test).is_none())
+}
