@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-use crate::tools::{Behaviour, Tools, files, succeed};
+use crate::tools::{Behaviour, Tools, files, program_arguments, succeed};
 
 /// Counting under QEMU is slow, so longer runs are compared with it only by what they print and return.
 const MAX_COUNTED: u64 = 3_000_000;
@@ -40,12 +40,10 @@ pub fn run() -> Result<()> {
 }
 
 fn check_tin(tools: &Tools, source: &Path, level: &str) -> Result<String> {
-    let text = fs::read_to_string(source)?;
-    let arguments = text.lines().next().and_then(|line| line.strip_prefix("// args:")).unwrap_or_default();
     let executable = tools.scratch("program");
     let mut build = tools.isakit();
     build.arg("build").arg(source).args(["--isa", "rv32im", level, "-o"]).arg(&executable);
-    succeed(build.args(arguments.split_whitespace().flat_map(|argument| ["--arg", argument])))?;
+    succeed(build.args(program_arguments(source)?))?;
     let expected = Behaviour { output: fs::read_to_string(source.with_extension("expected"))?, status: Some(0) };
     let found = tools.qemu(&executable)?;
     ensure!(found == expected, "QEMU gave {found:?}, not {expected:?}");

@@ -4,6 +4,7 @@
 mod bench;
 mod conformance;
 mod encodings;
+mod interop;
 mod tools;
 mod turnaround;
 
@@ -14,6 +15,8 @@ use clap::Parser;
 enum Task {
     /// Checks RV32IM executables from GCC and from isakit against QEMU
     Conformance,
+    /// Checks x86-64 output against this host's Linux, cc, GNU as and gdb
+    Interop,
     /// Measures both engines' speed relative to QEMU's
     Bench(bench::Arguments),
     /// Times a small sweep beside one compile by the host's GCC
@@ -28,6 +31,7 @@ enum Task {
 fn main() -> Result<()> {
     match Task::parse() {
         Task::Conformance => conformance::run(),
+        Task::Interop => interop::run(),
         Task::Bench(arguments) => bench::run(&arguments),
         Task::Turnaround => turnaround::run(),
         Task::Encodings { seed } => encodings::run(seed),

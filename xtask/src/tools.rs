@@ -36,6 +36,13 @@ pub fn files(folder: &str, extension: &str) -> Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
+/// The options for the arguments that a program's first line asks for.
+pub fn program_arguments(source: &Path) -> Result<Vec<String>> {
+    let text = fs::read_to_string(source)?;
+    let arguments = text.lines().next().and_then(|line| line.strip_prefix("// args:")).unwrap_or_default();
+    Ok(arguments.split_whitespace().map(|argument| format!("--arg={argument}")).collect())
+}
+
 /// Runs a tool that must succeed.
 pub fn succeed(command: &mut Command) -> Result<Output> {
     let output = start(command)?;

@@ -195,10 +195,17 @@ impl Printer<'_> {
 
     /// The expression as `%name(argument)`, if it is what one of the description's functions makes.
     fn as_call(&self, expr: &Expr) -> Option<String> {
-        fn matches<'e>(formula: &Formula, expr: &'e Expr, argument: &mut Option<&'e Expr>) -> bool {
+        fn matches(formula: &Formula, expr: &Expr, argument: &mut Option<Expr>) -> bool {
             match (formula, expr) {
-                (Formula::Operand(_), _) => *argument.get_or_insert(expr) == expr,
+                (Formula::Operand(_), _) => argument.get_or_insert_with(|| expr.clone()) == expr,
                 (Formula::Const(x), Expr::Const(y)) => x == y,
+                // The function's constant may have been folded with one in its argument.
+                (Formula::Binary(Op::Add, sides), Expr::Binary(Op::Add, its_sides))
+                    if let ([inner, Formula::Const(own)], [rest, Expr::Const(sum)]) = (&**sides, &**its_sides)
+                        && own != sum =>
+                {
+                    matches(inner, &Expr::binary(Op::Add, rest.clone(), Expr::Const(sum.wrapping_sub(*own))), argument)
+                }
                 (Formula::Binary(op, sides), Expr::Binary(its_op, its_sides)) => {
                     op == its_op && sides.iter().zip(&**its_sides).all(|(x, y)| matches(x, y, argument))
                 }
@@ -209,7 +216,7 @@ impl Printer<'_> {
         functions.find_map(|function| {
             let mut argument = None;
             matches(&function.value, expr, &mut argument).then_some(())?;
-            Some(format!("%{}({})", function.name, self.expr(argument?)))
+            Some(format!("%{}({})", function.name, self.expr(&argument?)))
         })
     }
 

@@ -1,0 +1,64 @@
+//! gdb on `steps.tin`: breakpoints, steps by line, and backtraces.
+
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+
+use super::{Route, build, source};
+use crate::tools::{Tools, succeed};
+
+const COMMANDS: [&str; 8] = ["break steps.tin:6", "run", "backtrace", "next", "next", "break 23", "continue", "next"];
+/// The start of each line of source that gdb then shows.
+const STOPS: [&str; 5] =
+    ["6\t    total += x;", "7\t    total *= 3;", "8\t    return total;", "23\t    var second", "24\t    return"];
+const INNER_FRAMES: [&str; 5] = [
+    "leaf () at steps.tin:6",
+    "descend () at steps.tin:12",
+    "descend () at steps.tin:15",
+    "descend () at steps.tin:15",
+    "walk () at steps.tin:22",
+];
+
+pub fn step_with_c(tools: &Tools, route: Route) -> Result<()> {
+    step(&route.link(tools, &source("steps.tin"), &[], Some(&source("steps.c")))?, &["steps.c:7"])
+}
+
+/// In a static executable, the backtrace must end at the start-up code.
+pub fn step_alone(tools: &Tools) -> Result<()> {
+    let executable = tools.scratch("static");
+    succeed(build(tools, &source("steps.tin")).args(["start.tin", "-O0", "-o"]).arg(&executable))?;
+    step(&executable, &["main () at start.tin:6", "_start ()"])
+}
+
+/// At every instruction, unwinding must give the registers that the C caller had.
+pub fn unwind(tools: &Tools, route: Route) -> Result<()> {
+    let executable = route.link(tools, &source("steps.tin"), &[], Some(&source("steps.c")))?;
+    let shown = gdb(&executable, &[&format!("source {}", source("unwind.gdb").display())])?;
+    let calls: Vec<&str> = shown.split("\ncall\n").skip(1).collect();
+    ensure!(calls.len() == 2 && shown.contains("exited normally"), "gdb did not see both calls through:\n{shown}");
+    for call in calls {
+        let states: Vec<&str> = call.lines().filter(|line| line.starts_with("caller ")).collect();
+        ensure!(states.len() > 2 && states.iter().all(|state| *state == states[0]), "the caller changed:\n{call}");
+    }
+    Ok(())
+}
+
+fn step(executable: &Path, outer_frames: &[&str]) -> Result<()> {
+    let shown = gdb(executable, &COMMANDS)?;
+    let are = |is_picked: fn(char) -> bool, expected: &[&str]| {
+        let lines: Vec<&str> = shown.lines().filter(|line| line.starts_with(is_picked)).collect();
+        lines.len() == expected.len() && lines.iter().zip(expected).all(|(line, part)| line.contains(part))
+    };
+    ensure!(are(|first| first.is_ascii_digit(), &STOPS), "gdb stopped elsewhere:\n{shown}");
+    ensure!(are(|first| first == '#', &[&INNER_FRAMES, outer_frames].concat()), "the backtrace differs:\n{shown}");
+    Ok(())
+}
+
+/// Runs away from the sources, so that gdb has to find them.
+fn gdb(executable: &Path, commands: &[&str]) -> Result<String> {
+    let mut gdb = Command::new("timeout");
+    gdb.args(["120", "gdb", "-batch", "-nx"]).args(commands.iter().flat_map(|command| ["-ex", command]));
+    let output = succeed(gdb.arg(executable).current_dir("/").env("LC_ALL", "C").env_remove("DEBUGINFOD_URLS"))?;
+    Ok(String::from_utf8([output.stdout, output.stderr].concat())?)
+}
