@@ -79,7 +79,8 @@ fn make(product: Product, job: &mut Job, sources: &mut Sources) -> Result<Vec<u8
             Ok(print(&job.machine, &only_module(job, sources)?).into_bytes())
         }
         Product::Object => {
-            job.options.require_entry = false;
+            // Arguments show that the only function is meant to be run, and not to be called.
+            job.options.require_entry &= !job.options.args.is_empty();
             Ok(write_object(&job.machine, &only_module(job, sources)?, folder))
         }
         Product::Executable => {

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use isakit_assembler::{Scope, SectionKind, SymbolId};
 use isakit_ir::{Function, FunctionId, Linkage, Symbol};
 use isakit_source::{Diagnostic, Diagnostics};
-use isakit_spec::image;
+use isakit_spec::{Endian, image};
 use rustc_hash::FxHashMap;
 
 use crate::allocate::{Allocation, allocate, check};
-use crate::emit::{Expander, Failure, Frame, Instruction, Snippets, lay_out, reuse_flags};
+use crate::emit::{Expander, Failure, Frame, Instruction, Snippets, lay_out, on_entry, reuse_flags};
 use crate::listing::listing;
 use crate::lower::{Callee, Needs, Routine, lower, split_edges};
 use crate::output::Output;
@@ -195,7 +195,8 @@ impl Program<'_> {
         if self.options.hoist {
             reuse_flags(target, &allocation.function.blocks, &mut code);
         }
-        let items = lay_out(target, &mut self.output, &allocation.function.blocks, code)?;
+        let rules = on_entry(target, &frame, source.is_start());
+        let items = lay_out(target, &mut self.output, &allocation.function.blocks, code, function.span, rules)?;
         let symbol = self.symbol(source.unit, Symbol::Function(id));
         self.output.section(symbol, SectionKind::Code, 1, items);
         Ok(())
@@ -248,7 +249,13 @@ impl Program<'_> {
         let units = allocation.function.blocks.iter().flat_map(|block| &block.units).filter(|_| preserved != 0);
         let clobbered = units.fold(0, |set, unit| set | unit.timeline(self.target).clobbers);
         let changed = allocation.colours.iter().fold(clobbered, |set, reg| set | 1 << reg.0);
-        let link = self.target.registers.link.iter().copied().filter(|_| needs.makes_calls && !source.is_start());
-        link.chain(members(changed & preserved)).collect()
+        let mut saved =
+            if needs.makes_calls && !source.is_start() { self.target.registers.link.clone() } else { Vec::new() };
+        // A debugger reads the link as one number.
+        if self.target.machine.data().endian == Endian::Big {
+            saved.reverse();
+        }
+        saved.extend(members(changed & preserved));
+        saved
     }
 }

@@ -36,7 +36,7 @@ pub fn add_start(module: &mut Module, options: &Options) -> Result<usize, Diagno
 /// Gives the C library a `main` that returns a status, and gives the function for our own start-up code to call.
 fn export_main(module: &mut Module, entry: FunctionId, options: &Options) -> FunctionId {
     let function = &module.functions[entry];
-    let is_meant = function.name == MAIN || options.entry.is_some();
+    let is_meant = function.name == MAIN || options.entry.is_some() || function.linkage == Linkage::Internal;
     // A `main` that is shared and has a result is C's already, and takes C's arguments.
     let is_taken = module.symbols().any(|symbol| {
         let lacks_status = symbol == Symbol::Function(entry) && function.results.is_empty();

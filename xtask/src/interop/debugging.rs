@@ -12,23 +12,27 @@ const COMMANDS: [&str; 8] = ["break steps.tin:6", "run", "backtrace", "next", "n
 /// The start of each line of source that gdb then shows.
 const STOPS: [&str; 5] =
     ["6\t    total += x;", "7\t    total *= 3;", "8\t    return total;", "23\t    var second", "24\t    return"];
-const INNER_FRAMES: [&str; 5] = [
-    "leaf () at steps.tin:6",
-    "descend () at steps.tin:12",
-    "descend () at steps.tin:15",
-    "descend () at steps.tin:15",
-    "walk () at steps.tin:22",
+const INNER_FRAMES: [(&str, &str); 5] = [
+    ("leaf", "steps.tin:6"),
+    ("descend", "steps.tin:12"),
+    ("descend", "steps.tin:15"),
+    ("descend", "steps.tin:15"),
+    ("walk", "steps.tin:22"),
 ];
 
 pub fn step_with_c(tools: &Tools, route: Route) -> Result<()> {
-    step(&route.link(tools, &source("steps.tin"), &[], Some(&source("steps.c")))?, &["steps.c:7"])
+    step(&route.link(tools, &source("steps.tin"), &[], Some(&source("steps.c")))?, &[], &[("main", "steps.c:7")])
 }
 
 /// In a static executable, the backtrace must end at the start-up code.
 pub fn step_alone(tools: &Tools) -> Result<()> {
     let executable = tools.scratch("static");
     succeed(build(tools, &source("steps.tin")).args(["start.tin", "-O0", "-o"]).arg(&executable))?;
-    step(&executable, &["main () at start.tin:6", "_start ()"])
+    step(
+        &executable,
+        &["set backtrace past-main on", "set backtrace past-entry on"],
+        &[("main", "start.tin:6"), ("_start", "start.tin:5")],
+    )
 }
 
 /// At every instruction, unwinding must give the registers that the C caller had.
@@ -44,14 +48,17 @@ pub fn unwind(tools: &Tools, route: Route) -> Result<()> {
     Ok(())
 }
 
-fn step(executable: &Path, outer_frames: &[&str]) -> Result<()> {
-    let shown = gdb(executable, &COMMANDS)?;
-    let are = |is_picked: fn(char) -> bool, expected: &[&str]| {
-        let lines: Vec<&str> = shown.lines().filter(|line| line.starts_with(is_picked)).collect();
-        lines.len() == expected.len() && lines.iter().zip(expected).all(|(line, part)| line.contains(part))
-    };
-    ensure!(are(|first| first.is_ascii_digit(), &STOPS), "gdb stopped elsewhere:\n{shown}");
-    ensure!(are(|first| first == '#', &[&INNER_FRAMES, outer_frames].concat()), "the backtrace differs:\n{shown}");
+fn step(executable: &Path, settings: &[&str], outer_frames: &[(&str, &str)]) -> Result<()> {
+    let shown = gdb(executable, &[settings, &COMMANDS].concat())?;
+    let stops: Vec<&str> =
+        shown.lines().filter(|line| line.starts_with(|first: char| first.is_ascii_digit())).collect();
+    let is_right = stops.len() == STOPS.len() && stops.iter().zip(STOPS).all(|(line, start)| line.starts_with(start));
+    ensure!(is_right, "gdb stopped elsewhere:\n{shown}");
+    let frames = shown.lines().filter(|line| line.starts_with('#')).map(|line| {
+        let (function, place) = line.split_once(" () at ")?;
+        Some((function.rsplit(' ').next()?, place.rsplit('/').next()?))
+    });
+    ensure!(frames.eq(INNER_FRAMES.iter().chain(outer_frames).copied().map(Some)), "the backtrace differs:\n{shown}");
     Ok(())
 }
 

@@ -3,14 +3,14 @@
 //! It tracks which registers hold equal values, so a copy that is already done is skipped and any other is taken from
 //! the nearest holder. That is what keeps a value in an accumulator from one unit to the next.
 
-use isakit_assembler::{Expr, Role};
+use isakit_assembler::{Expr, FrameRule, Role};
 use isakit_source::{Diagnostic, Span};
 use smallvec::SmallVec;
 
-use super::CALL_AND_RETURN;
 use super::frame::Frame;
 use super::instruction::{Instruction, Kind, tidy};
 use super::snippet::{Snippet, Snippets};
+use super::{CALL_AND_RETURN, unwind};
 use crate::allocate::Allocation;
 use crate::mir::{Action, Exit, Loc, Operation};
 use crate::target::{Opcode, Reg, RegSet, Site, Target, members};
@@ -111,17 +111,17 @@ impl Expander<'_> {
 
 impl Writer<'_, '_> {
     fn prologue(&mut self) -> Result<(), Failure> {
-        let frame = self.context.frame;
+        let (frame, target) = (self.context.frame, self.context.target);
         // The simulator measures the stack from its top, so the pointer goes there first.
         if let Some(top) = self.context.stack_top {
             self.frame_code(Snippet::SetStack(top))?;
         }
         self.move_stack(-1)?;
-        frame
-            .saved
-            .iter()
-            .enumerate()
-            .try_for_each(|(index, &reg)| self.frame_code(Snippet::Store(reg, frame.saved_slot(index))))
+        for (index, &reg) in frame.saved.iter().enumerate() {
+            self.frame_code(Snippet::Store(reg, frame.saved_slot(index)))?;
+            self.code.extend(unwind::saved(target, frame, index).map(Instruction::frame));
+        }
+        Ok(())
     }
 
     fn epilogue(&mut self) -> Result<(), Failure> {
@@ -131,23 +131,47 @@ impl Writer<'_, '_> {
             self.frame_code(Snippet::Load(reg, frame.saved_slot(index)))?;
             self.busy |= target.registers.bit(reg);
         }
+        // Whatever follows the return still has the frame.
+        let has_frame = frame.size() > 0;
+        self.code.extend(has_frame.then(|| Instruction::frame(FrameRule::Remember)));
+        self.code.extend(unwind::restored(target, frame).map(Instruction::frame));
         self.move_stack(1)?;
         let ret = target.control.ret.ok_or_else(|| target.lacks(CALL_AND_RETURN))?;
         let returned = members(self.busy).collect::<Vec<_>>();
         self.instruction(ret.into(), &[], &[]).reads.extend(returned);
+        self.code.extend(has_frame.then(|| Instruction::frame(FrameRule::Recall)));
         Ok(())
     }
 
     /// Moves the stack pointer over the frame. A step of half the address space would look like one the other way.
     fn move_stack(&mut self, direction: i128) -> Result<(), Failure> {
-        let longest: u64 = 1 << (self.context.target.data_model().pointer - 2);
-        let mut left = self.context.frame.size();
+        let (frame, target) = (self.context.frame, self.context.target);
+        let longest: u64 = 1 << (target.data_model().pointer - 2);
+        let mut left = frame.size();
         while left > 0 {
-            let step = if left / 2 < longest { left } else { longest };
+            let (step, start) = (if left / 2 < longest { left } else { longest }, self.code.len());
             self.frame_code(Snippet::MoveStack(direction * i128::from(step)))?;
             left -= step;
+            self.note_stack_depth(start, if direction < 0 { frame.size() - left } else { left });
         }
         Ok(())
+    }
+
+    /// Says where the code from `start` on leaves the stack pointer. While that is half written, it leads nowhere.
+    fn note_stack_depth(&mut self, start: usize, depth: u64) {
+        let (frame, target) = (self.context.frame, self.context.target);
+        let moves_stack =
+            |&index: &usize| self.code[index].writes.iter().any(|reg| target.registers.stack_pointer.contains(reg));
+        let mut moves = (start..self.code.len()).filter(moves_stack);
+        let (Some(first), last) = (moves.next(), moves.next_back()) else { return };
+        self.code.insert(last.unwrap_or(first) + 1, Instruction::frame(unwind::stack_depth(target, frame, depth)));
+        if let Some(last) = last {
+            self.code.insert(last + 1, Instruction::frame(FrameRule::Recall));
+            self.code.splice(
+                first + 1..first + 1,
+                [FrameRule::Remember, unwind::caller_is_lost(target)].map(Instruction::frame),
+            );
+        }
     }
 
     fn operation(&mut self, operation: &Operation) -> Result<(), Failure> {

@@ -13,7 +13,7 @@ pub struct Frame {
     word: u64,
     align: u64,
     /// What the call that entered the function pushed.
-    pushed: u64,
+    pub pushed: u64,
     locals: SecondaryMap<Slot, u64>,
     locals_size: u64,
     locals_align: u64,

@@ -1,6 +1,6 @@
 //! Finished instructions on physical registers, and the last clean-up of a block of them.
 
-use isakit_assembler::{Expr, Role, SymbolId};
+use isakit_assembler::{Expr, FrameRule, Role, SymbolId};
 use isakit_source::Span;
 use smallvec::SmallVec;
 
@@ -30,6 +30,8 @@ pub enum Kind {
         is_copy: bool,
     },
     Call(SymbolId),
+    /// No instruction, but what the one before it did to the frame.
+    Frame(FrameRule),
 }
 
 impl Instruction {
@@ -75,6 +77,16 @@ impl Instruction {
             *is_copy = true;
         }
         copy
+    }
+
+    pub fn frame(rule: FrameRule) -> Instruction {
+        Instruction {
+            kind: Kind::Frame(rule),
+            reads: SmallVec::new(),
+            writes: SmallVec::new(),
+            pinned: true,
+            span: None,
+        }
     }
 
     /// The destination and source of a copy that changes nothing else.

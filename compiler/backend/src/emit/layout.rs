@@ -1,7 +1,7 @@
 //! Orders a function's blocks, joins them with jumps, and writes them as assembler items.
 
-use isakit_assembler::{Expr, Item, Role, SymbolId};
-use isakit_source::Diagnostic;
+use isakit_assembler::{Expr, FrameRule, Item, Role, SymbolId};
+use isakit_source::{Diagnostic, Span};
 
 use super::CALL_AND_RETURN;
 use super::instruction::{Instruction, Kind};
@@ -13,11 +13,14 @@ use crate::target::{Reg, Site, Target, TemplateId};
 type Operands<'a> = (&'a [(Site, Reg)], &'a [(usize, Expr)]);
 const NO_OPERANDS: Operands = (&[], &[]);
 
+/// `heading` is the source of the prologue, and `on_entry` opens the frame's rules.
 pub fn lay_out(
     target: &Target,
     output: &mut Output,
     blocks: &[Block],
     code: Vec<Vec<Instruction>>,
+    heading: Option<Span>,
+    on_entry: Vec<FrameRule>,
 ) -> Result<Vec<Item>, Diagnostic> {
     // An empty block stands for the one that it jumps to. A loop of them keeps one, to jump to itself.
     let mut forward: Vec<usize> = (0..blocks.len()).collect();
@@ -37,7 +40,13 @@ pub fn lay_out(
     follow_branches(&mut order, &successors);
     rotate_back_edges(&mut order, &successors);
 
-    let mut writer = Writer { target, output, items: Vec::new(), line: None };
+    let mut writer = Writer {
+        target,
+        output,
+        items: on_entry.into_iter().map(Item::Frame).collect(),
+        line: None,
+        prologue: heading,
+    };
     let labels: Vec<SymbolId> = blocks.iter().map(|_| writer.output.label()).collect();
     for (position, &block) in order.iter().enumerate() {
         let following = order.get(position + 1).copied();
@@ -62,9 +71,13 @@ pub fn lay_out(
             }
         }
         if let Some(next) = otherwise.filter(|&next| Some(next) != following) {
+            writer.end_prologue();
             writer.transfer(&target.control.jumps, labels[next], "unconditional jump")?;
         }
     }
+    // No code follows the last epilogue, so it need not put the rules back.
+    writer.items.pop_if(|item| matches!(item, Item::Frame(FrameRule::Recall)));
+    writer.items.push(Item::Frame(FrameRule::End));
     Ok(writer.items)
 }
 
@@ -110,6 +123,8 @@ struct Writer<'a> {
     output: &'a mut Output,
     items: Vec<Item>,
     line: Option<(u32, u32)>,
+    /// The source of the prologue, until that has ended.
+    prologue: Option<Span>,
 }
 
 impl Writer<'_> {
@@ -118,11 +133,19 @@ impl Writer<'_> {
         if self.line.replace((file, line)) != Some((file, line)) {
             self.items.push(Item::Line { file, line });
         }
+        if instruction.span != self.prologue {
+            self.end_prologue();
+        }
+    }
+
+    fn end_prologue(&mut self) {
+        self.items.extend(self.prologue.take().map(|_| Item::PrologueEnd));
     }
 
     fn instruction(&mut self, instruction: &Instruction) -> Result<(), Diagnostic> {
         self.mark_line(instruction);
         match &instruction.kind {
+            Kind::Frame(rule) => self.items.push(Item::Frame(*rule)),
             Kind::Call(callee) => self.transfer(&self.target.control.calls, *callee, CALL_AND_RETURN)?,
             Kind::Plain { opcode, sites, numbers, role, .. } => {
                 let (form, operands) = self.target.encode(*opcode, sites, numbers);

@@ -6,6 +6,7 @@ mod instruction;
 mod layout;
 mod reuse;
 mod snippet;
+mod unwind;
 
 pub use expand::{Expander, Failure};
 pub use frame::Frame;
@@ -13,5 +14,6 @@ pub use instruction::Instruction;
 pub use layout::lay_out;
 pub use reuse::reuse_flags;
 pub use snippet::{Snippets, registers_to_reach_stack};
+pub use unwind::on_entry;
 
 const CALL_AND_RETURN: &str = "call instruction with a return to match it";
