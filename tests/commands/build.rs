@@ -29,6 +29,45 @@ fn files_compile_apart_and_link() {
 }
 
 #[test]
+fn narrow_values_reach_outside_code_extended() {
+    let folder = Folder::new();
+    folder.write(
+        "narrow.tin",
+        "extern fun whole(x: i8) -> i32;
+        extern fun whole_unsigned(x: u16) -> i32;
+        extern fun whole_result(x: i32) -> i32;
+        extern fun dirty() -> u8;
+        export fun narrow(x: i32) -> i16 { x as i16 }
+        fun main(x: i32) { print(whole(x as i8)); print(whole_unsigned(x as u16)); print(whole_result(x)); print(dirty()); }",
+    );
+    let outside = ".globl whole, whole_unsigned, whole_result, dirty
+        whole: whole_unsigned: ret
+        whole_result: j narrow
+        dirty: li a0, 0x1234; ret";
+    folder.write("outside.s", outside);
+    for level in ["-O0", "-O2"] {
+        let ran = folder.isakit(&format!("run narrow.tin outside.s --isa rv32im --arg 0x1234fffe {level}"));
+        ran.exits(0).prints("-2\n65534\n-2\n52\n");
+    }
+    folder.write("wider.tin", "export fun dirty() -> u16 { 1 }");
+    folder.isakit("build narrow.tin wider.tin --isa rv32im -o out").fails(1, "two different signatures");
+}
+
+#[test]
+fn only_a_program_gives_the_c_library_a_main() {
+    let folder = Folder::new();
+    folder.write("void.tin", "export fun main() {}");
+    for (file, is_program) in [("hello.tin", true), ("void.tin", true), ("fibs.tin", true), ("twice.tin", false)] {
+        let text = folder.isakit(&format!("build {file} --isa x86-64 -S")).exits(0).stdout;
+        assert_eq!(text.contains(".globl main\n"), is_program, "{text}");
+    }
+    for option in ["-c -o out.o", "-S -o out.s"] {
+        folder.isakit(&format!("build fibs.tin --isa x86-64 --arg 2 {option}")).exits(0);
+        folder.isakit(&format!("run {} --isa x86-64", &option[6..])).exits(0).prints("0\n1\n1\n");
+    }
+}
+
+#[test]
 fn the_same_input_gives_the_same_bytes() {
     let folder = Folder::new();
     for isa in MACHINES {

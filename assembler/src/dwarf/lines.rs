@@ -3,6 +3,7 @@
 use gimli::write::{FileId, LineProgram, LineString};
 
 use super::{Subject, storable};
+use crate::SectionKind;
 
 impl Subject<'_> {
     /// The table, and its number for each of the program's files.
@@ -31,9 +32,12 @@ impl Subject<'_> {
         (table, files)
     }
 
-    /// The source of the entry point, or else of the first code.
+    /// The source of the first shared function, or else of the first code.
     pub(super) fn main_file(&self) -> &str {
-        self.program.lines.first().and_then(|row| row.source).map_or("", |(file, _)| &self.program.files[file as usize])
+        let program = self.program;
+        let shared = program.symbols.iter().filter(|it| it.is_global && it.kind == Some(SectionKind::Code));
+        let mut sources = shared.map(|it| self.source_at(it.value)).chain(program.lines.iter().map(|row| row.source));
+        sources.find_map(|source| source).map_or("", |(file, _)| &program.files[file as usize])
     }
 
     /// The file and line of the code at an address.

@@ -3,6 +3,7 @@
 mod codegen;
 mod corners;
 mod descriptions;
+mod frames;
 mod programs;
 mod random;
 mod support;
