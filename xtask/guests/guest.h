@@ -7,6 +7,27 @@ typedef unsigned long long u64;
 
 #define NOINLINE __attribute__((noinline))
 
+#ifdef __x86_64__
+
+__asm__(".text\n"
+        ".globl _start\n"
+        "_start:\n"
+        "    mov (%rsp), %edi\n"
+        "    lea 8(%rsp), %rsi\n"
+        "    call main\n"
+        "    mov %eax, %edi\n"
+        "    mov $60, %eax\n"
+        "    syscall\n");
+
+enum { SYS_READ = 0, SYS_WRITE = 1, SYS_EXIT_GROUP = 231, SYS_BRK = 12 };
+
+static inline long system_call(long number, long first, long second, long third) {
+    __asm__ volatile("syscall" : "+a"(number) : "D"(first), "S"(second), "d"(third) : "rcx", "r11", "memory");
+    return number;
+}
+
+#else
+
 __asm__(".text\n"
         ".globl _start\n"
         "_start:\n"
@@ -30,6 +51,8 @@ static inline long system_call(long number, long first, long second, long third)
     __asm__ volatile("ecall" : "+r"(a0) : "r"(a1), "r"(a2), "r"(a7) : "memory");
     return a0;
 }
+
+#endif
 
 /* Prints a number on a line, and gives an exit status that depends on it. */
 static inline int report(u32 value) {

@@ -4,9 +4,9 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 
-use crate::tools::{Tools, repository};
+use crate::tools::{Target, Tools, repository};
 
-/// Each guest, and a size at which it runs over two billion instructions.
+/// Each guest, and a size at which it runs over two billion RV32IM instructions, or one billion of x86-64.
 const GUESTS: [(&str, u64); 10] = [
     ("bytecode", 7000),
     ("calls", 30000),
@@ -19,7 +19,7 @@ const GUESTS: [(&str, u64); 10] = [
     ("text", 15000),
     ("tree", 10000),
 ];
-const MIN_INSTRUCTIONS: u64 = 2_000_000_000;
+const MIN_INSTRUCTIONS: u64 = 1_000_000_000;
 
 /// Each engine, and the least geometric mean that passes.
 const ENGINES: [(&str, f64); 2] = [("jit", 1.0), ("reference", 1.0 / 15.0)];
@@ -29,6 +29,9 @@ pub struct Arguments {
     /// The guests to measure [default: all]
     #[arg(value_parser = GUESTS.map(|guest| guest.0))]
     guests: Vec<String>,
+    /// The machine to build them for
+    #[arg(long, value_enum, default_value_t = Target::Rv32im)]
+    isa: Target,
     /// Take the best of this many runs
     #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
@@ -39,6 +42,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let tools = Tools::new()?;
+    let target = arguments.isa;
     let engines = &ENGINES[..if arguments.jit_only { 1 } else { ENGINES.len() }];
     let chosen = |name: &str| arguments.guests.is_empty() || arguments.guests.iter().any(|guest| guest == name);
     let headings: String =
@@ -46,11 +50,11 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     println!("{:<10}{:>14}{:>12}{headings}", "guest", "instructions", "QEMU MIPS");
     let mut ratios = vec![Vec::new(); engines.len()];
     for (name, size) in GUESTS.into_iter().filter(|guest| chosen(guest.0)) {
-        let executable = tools.gcc(&repository().join(format!("xtask/guests/{name}.c")), "-O2", size)?;
-        let (expected, qemu_seconds) = best_time(arguments.runs, || tools.qemu(&executable))?;
+        let executable = tools.gcc(target, &repository().join(format!("xtask/guests/{name}.c")), "-O2", size)?;
+        let (expected, qemu_seconds) = best_time(arguments.runs, || tools.qemu(target, &executable))?;
         let (mut columns, mut instructions) = (String::new(), 0);
         for ((engine, _), ratios) in engines.iter().zip(&mut ratios) {
-            let ((found, count), seconds) = best_time(arguments.runs, || tools.simulate(&executable, engine))?;
+            let ((found, count), seconds) = best_time(arguments.runs, || tools.simulate(target, &executable, engine))?;
             ensure!(found == expected, "{name} gave {found:?} on engine {engine}, and {expected:?} under QEMU");
             ensure!(count >= MIN_INSTRUCTIONS, "{name} runs only {count} instructions");
             columns += &format!("{:>16.0}{:>8.3}", count as f64 / seconds / 1e6, qemu_seconds / seconds);

@@ -7,13 +7,14 @@ mod encodings;
 mod interop;
 mod tools;
 mod turnaround;
+mod x86;
 
 use anyhow::Result;
 use clap::Parser;
 
 #[derive(Parser)]
 enum Task {
-    /// Checks RV32IM executables from GCC and from isakit against QEMU
+    /// Checks executables from GCC and from isakit against QEMU
     Conformance,
     /// Checks x86-64 output against this host's Linux, cc, GNU as and gdb
     Interop,
@@ -26,6 +27,11 @@ enum Task {
         #[arg(long, default_value_t = 1)]
         seed: u64,
     },
+    /// Checks every x86-64 form against GNU binutils and this processor
+    X86 {
+        #[arg(long, default_value_t = 1)]
+        seed: u64,
+    },
 }
 
 fn main() -> Result<()> {
@@ -35,5 +41,6 @@ fn main() -> Result<()> {
         Task::Bench(arguments) => bench::run(&arguments),
         Task::Turnaround => turnaround::run(),
         Task::Encodings { seed } => encodings::run(seed),
+        Task::X86 { seed } => x86::run(seed),
     }
 }

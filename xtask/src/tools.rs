@@ -1,15 +1,34 @@
-//! Running the built `isakit`, GCC and QEMU.
+//! Running the built `isakit`, GCC, binutils and QEMU.
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
+use isakit_assembler::SectionKind;
+use isakit_source::Sources;
+use isakit_spec::Machine;
 use tempfile::TempDir;
 
 /// What every guest finds on its standard input.
 const INPUT: &str = "one line\nand a second, with no end";
+const MAX_DIFFERENCES_SHOWN: usize = 20;
+
+/// A built-in machine that GCC and QEMU know too.
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Target {
+    Rv32im,
+    #[value(name = "x86-64")]
+    X86_64,
+}
+
+/// GNU's assembler and linker for one machine.
+pub struct Binutils {
+    prefix: &'static str,
+    assembler_options: &'static [&'static str],
+    emulation: &'static str,
+}
 
 pub struct Tools {
     isakit: PathBuf,
@@ -50,6 +69,86 @@ pub fn succeed(command: &mut Command) -> Result<Output> {
     Ok(output)
 }
 
+pub fn load(name: &str) -> Result<Machine> {
+    let mut sources = Sources::default();
+    isakit_spec::load(&mut sources, name, &[]).map_err(|errors| anyhow!(sources.render(&errors, false)))
+}
+
+/// The code that our assembler and linker make of a text.
+pub fn assemble(machine: &Machine, text: &str) -> Result<Vec<u8>> {
+    let mut sources = Sources::default();
+    let file = sources.add("random.s", text);
+    let executable = isakit_assembler::assemble(machine, &mut sources, file, &[], &[])
+        .and_then(|module| isakit_assembler::link(machine, &[module]))
+        .map_err(|errors| anyhow!(sources.render(&errors, false)))?;
+    Ok(executable.region(SectionKind::Code).bytes.clone())
+}
+
+/// Fails with a sample of the differences, if there are any.
+pub fn none_differ(differences: &[String]) -> Result<()> {
+    let stride = differences.len().div_ceil(MAX_DIFFERENCES_SHOWN).max(1);
+    let shown: Vec<_> = differences.iter().step_by(stride).map(String::as_str).collect();
+    ensure!(differences.is_empty(), "{} differences, such as:\n{}", differences.len(), shown.join("\n"));
+    Ok(())
+}
+
+impl Target {
+    pub fn name(self) -> &'static str {
+        match self {
+            Target::Rv32im => "rv32im",
+            Target::X86_64 => "x86-64",
+        }
+    }
+
+    fn gcc(self) -> Command {
+        let (program, options) = match self {
+            Target::Rv32im => ("riscv64-unknown-elf-gcc", ["-march=rv32im", "-mabi=ilp32"]),
+            Target::X86_64 => ("x86_64-linux-gnu-gcc", ["-mgeneral-regs-only", "-fno-stack-protector"]),
+        };
+        let mut gcc = Command::new(program);
+        gcc.args(options);
+        gcc
+    }
+
+    fn qemu(self) -> Command {
+        Command::new(match self {
+            Target::Rv32im => "qemu-riscv32",
+            Target::X86_64 => "qemu-x86_64",
+        })
+    }
+}
+
+impl Binutils {
+    pub const RV32IM: Binutils = Binutils {
+        prefix: "riscv64-unknown-elf-",
+        assembler_options: &["-march=rv32im_zicsr", "-mabi=ilp32", "-mno-relax"],
+        emulation: "elf32lriscv",
+    };
+    pub const X86_64: Binutils = Binutils { prefix: "", assembler_options: &["--64"], emulation: "elf_x86_64" };
+
+    /// Makes an executable in the folder. `placement` holds the linker's options.
+    pub fn link(&self, folder: &Path, text: &str, placement: &[String]) -> Result<PathBuf> {
+        fs::write(folder.join("random.s"), text)?;
+        succeed(self.tool(folder, "as").args(self.assembler_options).args(["random.s", "-o", "random.o"]))?;
+        succeed(self.tool(folder, "ld").args(["-m", self.emulation, "random.o", "-o", "random"]).args(placement))?;
+        Ok(folder.join("random"))
+    }
+
+    /// The code that they make of a text.
+    pub fn code(&self, text: &str, start: u64) -> Result<Vec<u8>> {
+        let folder = tempfile::tempdir()?;
+        let executable = self.link(folder.path(), text, &[format!("-Ttext={start:#x}")])?;
+        succeed(self.tool(folder.path(), "objcopy").args(["-O", "binary", "-j", ".text"]).arg(&executable))?;
+        Ok(fs::read(executable)?)
+    }
+
+    fn tool(&self, folder: &Path, name: &str) -> Command {
+        let mut command = Command::new(format!("{}{name}", self.prefix));
+        command.current_dir(folder);
+        command
+    }
+}
+
 impl Tools {
     /// Builds the release binary, unless the variable `ISAKIT` names another.
     pub fn new() -> Result<Tools> {
@@ -70,22 +169,22 @@ impl Tools {
         self.scratch.path().join(name)
     }
 
-    /// Builds a C guest for RV32IM, and gives the executable.
-    pub fn gcc(&self, source: &Path, level: &str, size: u64) -> Result<PathBuf> {
+    /// Builds a C guest, and gives the executable.
+    pub fn gcc(&self, target: Target, source: &Path, level: &str, size: u64) -> Result<PathBuf> {
         let executable = self.scratch("guest");
-        let mut gcc = Command::new("riscv64-unknown-elf-gcc");
-        gcc.args(["-march=rv32im", "-mabi=ilp32", "-ffreestanding", "-nostdlib", "-static", level]);
+        let mut gcc = target.gcc();
+        gcc.args(["-ffreestanding", "-nostdlib", "-static", level]);
         succeed(gcc.arg(format!("-DSIZE={size}")).arg(source).arg("-lgcc").arg("-o").arg(&executable))?;
         Ok(executable)
     }
 
-    pub fn qemu(&self, executable: &Path) -> Result<Behaviour> {
-        self.observe(Command::new("qemu-riscv32").arg(executable))
+    pub fn qemu(&self, target: Target, executable: &Path) -> Result<Behaviour> {
+        self.observe(target.qemu().arg(executable))
     }
 
     /// The number of instructions that QEMU executes: it logs a line for each, when each is a block of its own.
-    pub fn qemu_count(&self, executable: &Path) -> Result<u64> {
-        let mut qemu = Command::new("qemu-riscv32");
+    pub fn qemu_count(&self, target: Target, executable: &Path) -> Result<u64> {
+        let mut qemu = target.qemu();
         // QEMU 8.1 renamed the option, and ignores a variable that it does not know.
         qemu.env("QEMU_SINGLESTEP", "1").env("QEMU_ONE_INSN_PER_TB", "1").args(["-d", "exec,nochain"]).arg(executable);
         let mut child = qemu.stdin(self.input()?).stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
@@ -97,12 +196,12 @@ impl Tools {
         Ok(count)
     }
 
-    /// Runs an RV32IM executable on one of our engines, and gives its instruction count too.
-    pub fn simulate(&self, executable: &Path, engine: &str) -> Result<(Behaviour, u64)> {
+    /// Runs an executable on one of our engines, and gives its instruction count too.
+    pub fn simulate(&self, target: Target, executable: &Path, engine: &str) -> Result<(Behaviour, u64)> {
         let stats = self.scratch("stats.json");
         File::create(&stats)?;
         let mut isakit = self.isakit();
-        isakit.arg("run").arg(executable).args(["--isa", "rv32im", "--engine", engine, "--stats"]).arg(&stats);
+        isakit.arg("run").arg(executable).args(["--isa", target.name(), "--engine", engine, "--stats"]).arg(&stats);
         let behaviour = self.observe(&mut isakit)?;
         let stats: serde_json::Value =
             serde_json::from_slice(&fs::read(stats)?).with_context(|| format!("{isakit:?} wrote no statistics"))?;
