@@ -5,8 +5,11 @@ use std::cmp::Reverse;
 use isakit_ops::{mask, to_signed};
 use smallvec::{SmallVec, smallvec};
 
-use crate::load::Tree;
+use crate::load::{Forest, Tree};
 use crate::{Body, Encoding, Form, FormId, Instruction, Machine, OperandKind, Relative, Sign};
+
+/// A search starts from what is known of instructions that begin with the same so many bits.
+const SHORTCUT_BITS: u32 = 16;
 
 /// For each of the first units of an instruction, the mask of its fixed bits and their values.
 pub(crate) struct FixedBits(pub Vec<(u64, u64)>);
@@ -15,18 +18,22 @@ impl Machine {
     /// The most specific real instruction at `pc`. `fetch` gives the code unit at an address.
     pub fn decode(&self, fetch: impl Fn(u64) -> Option<u64>, pc: u64) -> Option<Instruction> {
         let addresses = mask(self.code().address) as u64;
-        let mut units: SmallVec<[u64; 16]> = smallvec![fetch(pc)?];
+        let mut units: SmallVec<[u64; 16]> = SmallVec::new();
+        let fetch_up_to = |units: &mut SmallVec<_>, count: usize| {
+            let missing = (units.len()..count).map_while(|index| fetch(pc.wrapping_add(index as u64) & addresses));
+            units.extend(missing);
+        };
+        fetch_up_to(&mut units, (SHORTCUT_BITS / self.code().unit) as usize);
+        let forest = self.encodings_beginning(&units);
         let mut agrees = |fixed: &[(u64, u64)]| {
-            fixed.iter().enumerate().all(|(index, &(fixed, bits))| {
-                if index == units.len() {
-                    units.extend(fetch(pc.wrapping_add(index as u64) & addresses));
-                }
-                units.get(index).is_some_and(|unit| unit & fixed == bits)
-            })
+            if fixed.len() > units.len() {
+                fetch_up_to(&mut units, fixed.len());
+            }
+            fixed.len() <= units.len() && agree(fixed, &units)
         };
         let mut candidates: SmallVec<[(FormId, &Encoding); 4]> = SmallVec::new();
-        for tree in self.forms.encodings.get_or_init(|| Tree::roots(self, self.real_instructions())) {
-            tree.search(self, &mut |tree| agrees(&tree.prefix.0), &mut |id| {
+        for tree in forest.iter() {
+            tree.search(self, (), &mut |tree, ()| agrees(&tree.prefix.0).then_some(()), &mut |id| {
                 if let Body::Encoded(encoding) = &self.forms[id].body {
                     candidates.push((id, encoding));
                 }
@@ -37,6 +44,16 @@ impl Machine {
         candidates.sort_by_key(|&(id, encoding)| (Reverse(fixed_bits(encoding)), &self.forms[id].rank));
         candidates.into_iter().find_map(|(form, encoding)| {
             Some(Instruction { form, operands: self.operands_in(&self.forms[form], encoding, &units, pc)? })
+        })
+    }
+
+    fn encodings_beginning(&self, units: &[u64]) -> Forest<FixedBits> {
+        let Some((_, earlier)) = units.split_last() else {
+            return self.forms.encodings.get_or_init(|| Tree::roots(self, self.real_instructions())).clone();
+        };
+        self.forms.by_first_units.get_or(units, || {
+            let may_begin = |tree: &Tree<FixedBits>| agree(&tree.prefix.0, units);
+            Tree::narrow(&self.encodings_beginning(earlier), self, may_begin, |prefix| prefix.0.len() >= units.len())
         })
     }
 
@@ -74,4 +91,9 @@ impl Machine {
         }
         Some(values)
     }
+}
+
+/// Whether units have these fixed bits, as far as both go.
+fn agree(fixed: &[(u64, u64)], units: &[u64]) -> bool {
+    fixed.iter().zip(units).all(|(&(fixed, bits), unit)| unit & fixed == bits)
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use crate::load::Tree;
+use crate::load::{Forest, Tree};
 use crate::{FormId, Instruction, Machine, OperandKind, RegisterFileId};
 
 /// A form's text, with every case substituted.
@@ -34,6 +34,32 @@ pub trait OperandReader {
 pub(crate) struct Spelling {
     pub syntax: Syntax,
     pub operands: SmallVec<[OperandKind; 4]>,
+}
+
+/// How much of a line is compared with a syntax.
+#[derive(Clone, Copy, PartialEq)]
+enum Reading {
+    Mnemonic,
+    /// As far as the first number that is more than digits. `strict` lets no register's name begin a number.
+    Operands {
+        strict: bool,
+    },
+}
+
+/// How many pieces of a syntax a line has matched, and what is left of it.
+#[derive(Clone, Copy)]
+struct Progress<'l> {
+    pieces: usize,
+    rest: &'l str,
+}
+
+impl<'l> Progress<'l> {
+    /// The rest of the line is not compared.
+    const ENOUGH: Progress<'static> = Progress { pieces: usize::MAX, rest: "" };
+
+    fn start(line: &'l str) -> Progress<'l> {
+        Progress { pieces: 0, rest: line }
+    }
 }
 
 pub fn is_word_character(character: char) -> bool {
@@ -105,18 +131,27 @@ impl Machine {
 
     /// The forms that a line may be; shortest first, then in file order.
     pub fn forms_for(&self, line: &str) -> Arc<[FormId]> {
-        if self.is_large() { self.forms_before(usize::MAX, line, true).into() } else { self.forms_beginning(line) }
+        self.forms_written(line, false)
+    }
+
+    /// The same, but perhaps without those that would take a register's name for a symbol.
+    pub fn likely_forms_for(&self, line: &str) -> Arc<[FormId]> {
+        self.forms_written(line, true)
+    }
+
+    fn forms_written(&self, line: &str, strict: bool) -> Arc<[FormId]> {
+        if !self.is_large() {
+            return self.forms_beginning(line);
+        }
+        let forest = self.spellings_beginning(leading_word(line).0);
+        let advance = |tree, progress| self.advance(tree, progress, Reading::Operands { strict });
+        self.search_in(&forest, usize::MAX, Progress::start(line), advance).into()
     }
 
     /// The same, judging by the line's first word alone.
     pub fn forms_beginning(&self, line: &str) -> Arc<[FormId]> {
-        let (word, known) = (leading_word(line).0, &self.forms.by_mnemonic);
-        if let Some(forms) = known.read().expect("the lock is held only for a look-up").get(word) {
-            return forms.clone();
-        }
-        let forms: Arc<[FormId]> = self.forms_before(usize::MAX, word, false).into();
-        known.write().expect("the lock is held only for a look-up").insert(word.to_owned(), forms.clone());
-        forms
+        let word = leading_word(line).0;
+        self.forms.by_mnemonic.get_or(word, || self.forms_before(usize::MAX, word, false).into())
     }
 
     pub fn forms_without_operands(&self) -> Vec<FormId> {
@@ -142,43 +177,76 @@ impl Machine {
     }
 
     pub(crate) fn forms_before(&self, instruction: usize, line: &str, reads_operands: bool) -> Vec<FormId> {
-        self.search_spellings(instruction, |tree| self.may_begin(tree, line, reads_operands))
+        let reading = if reads_operands { Reading::Operands { strict: false } } else { Reading::Mnemonic };
+        let advance = |tree, progress| self.advance(tree, progress, reading);
+        self.search_in(self.spellings(), instruction, Progress::start(line), advance)
+    }
+
+    fn spellings(&self) -> &Forest<Spelling> {
+        self.forms.spellings.get_or_init(|| Tree::roots(self, self.instructions()))
+    }
+
+    fn spellings_beginning(&self, word: &str) -> Forest<Spelling> {
+        self.forms.by_first_word.get_or(word, || {
+            let may_begin =
+                |tree: &Tree<Spelling>| self.advance(tree, Progress::start(word), Reading::Mnemonic).is_some();
+            Tree::narrow(self.spellings(), self, may_begin, |prefix| prefix.syntax.pieces.len() > 1)
+        })
     }
 
     fn search_spellings<'m>(&'m self, before: usize, mut test: impl FnMut(&'m Tree<Spelling>) -> bool) -> Vec<FormId> {
-        let trees = self.forms.spellings.get_or_init(|| Tree::roots(self, self.instructions()));
+        self.search_in(self.spellings(), before, (), |tree, ()| test(tree).then_some(()))
+    }
+
+    fn search_in<'t, S: Copy>(
+        &self,
+        forest: &'t Forest<Spelling>,
+        before: usize,
+        state: S,
+        mut test: impl FnMut(&'t Tree<Spelling>, S) -> Option<S>,
+    ) -> Vec<FormId> {
         let mut forms = Vec::new();
-        for tree in trees.iter().take_while(|tree| tree.instruction() < before) {
-            tree.search(self, &mut test, &mut |form| forms.push(form));
+        for tree in forest.iter().filter(|tree| tree.instruction() < before) {
+            tree.search(self, state, &mut test, &mut |form| forms.push(form));
         }
         forms.sort_by_key(|&form| (self.forms[form].size, &self.forms[form].rank));
         forms
     }
 
-    /// Whether a line agrees with the start of a syntax, as far as its first number or else only in its first word.
-    fn may_begin(&self, tree: &Tree<Spelling>, line: &str, reads_operands: bool) -> bool {
+    /// Goes on comparing a line with the start of a syntax, and gives nothing if they differ.
+    fn advance<'l>(&self, tree: &Tree<Spelling>, from: Progress<'l>, reading: Reading) -> Option<Progress<'l>> {
         let Spelling { syntax: Syntax { pieces }, operands } = &tree.prefix;
-        let mut rest = line;
-        for (at, piece) in pieces.iter().enumerate() {
-            let following = &pieces[at + 1..];
-            rest = rest.trim_ascii_start();
+        let mut progress = from;
+        while let Some(piece) = pieces.get(progress.pieces) {
+            let (following, rest) = (&pieces[progress.pieces + 1..], progress.rest.trim_ascii_start());
             let after = match piece {
-                Piece::Word(word) if following.is_empty() && !tree.is_leaf() => return rest.starts_with(word.as_str()),
-                Piece::Word(_) if at == 0 => piece.skip(rest, following),
-                _ if !reads_operands => return true,
-                Piece::Mark('+') if following.is_empty() => return rest.starts_with(['+', '-']),
+                _ if reading == Reading::Mnemonic && (progress.pieces > 0 || !matches!(piece, Piece::Word(_))) => {
+                    return Some(Progress::ENOUGH);
+                }
+                // What these two match depends on what follows, so a subtree compares them again.
+                Piece::Word(word) if following.is_empty() && !tree.is_leaf() => {
+                    return rest.starts_with(word.as_str()).then_some(progress);
+                }
+                Piece::Mark('+') if matches!(following, [] | [Piece::Space]) => {
+                    return rest.starts_with(['+', '-']).then_some(progress);
+                }
                 // An expansion holds its own operands in braces.
                 Piece::Operand(_) if rest.starts_with('{') => rest.split_once('}').map(|(_, after)| after),
                 Piece::Operand(index) => match operands[*index] {
                     OperandKind::Register(file) => self.read_register(rest, file).map(|(_, after)| after),
-                    OperandKind::Immediate { .. } => return true,
+                    OperandKind::Immediate { .. } => match leading_word(rest.strip_prefix('-').unwrap_or(rest)) {
+                        (word, after) if is_whole_number(word, after) => Some(after),
+                        (word, _) => {
+                            let is_strict = reading == Reading::Operands { strict: true };
+                            return (!is_strict || !self.register_names.contains_key(word)).then_some(Progress::ENOUGH);
+                        }
+                    },
                 },
                 _ => piece.skip(rest, following),
             };
-            let Some(after) = after else { return false };
-            rest = after;
+            progress = Progress { pieces: progress.pieces + 1, rest: after? };
         }
-        true
+        Some(progress)
     }
 
     /// The operands, if the whole line is written in this form. If not, how many bytes were left where it differed.
@@ -232,18 +300,25 @@ impl Piece {
     }
 }
 
+/// Whether a word is all that an operand can take of a text: digits before a mark that no expression goes on with.
+fn is_whole_number(word: &str, after: &str) -> bool {
+    !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_digit()) && after.starts_with([',', ']'])
+}
+
 fn begins_with_operand(pieces: &[Piece]) -> bool {
     matches!(pieces, [Piece::Operand(_), ..] | [Piece::Space, Piece::Operand(_), ..])
 }
 
 impl Syntax {
-    pub(crate) fn push_text(&mut self, text: &str) {
-        for character in text.chars() {
+    pub(crate) fn push_text(&mut self, mut text: &str) {
+        while let Some(character) = text.chars().next() {
+            let (letters, after) = leading_word(text);
+            text = if letters.is_empty() { &text[character.len_utf8()..] } else { after };
             match self.pieces.last_mut() {
                 None | Some(Piece::Space) if character.is_whitespace() => {}
                 _ if character.is_whitespace() => self.pieces.push(Piece::Space),
-                Some(Piece::Word(word)) if is_word_character(character) => word.push(character),
-                _ if is_word_character(character) => self.pieces.push(Piece::Word(character.into())),
+                Some(Piece::Word(word)) if !letters.is_empty() => word.push_str(letters),
+                _ if !letters.is_empty() => self.pieces.push(Piece::Word(letters.into())),
                 _ => self.pieces.push(Piece::Mark(character)),
             }
         }

@@ -1,4 +1,4 @@
-//! Conformance runs against outside tools, and benchmarks. They need Debian's `qemu-user` and
+//! Conformance runs against outside tools, and benchmarks. They need Debian's `qemu-user`, `gcc` and
 //! `gcc-riscv64-unknown-elf`.
 
 mod bench;

@@ -20,7 +20,11 @@ impl Assembler<'_> {
         // Forms that cannot fit are tried last, only to find where the line goes wrong.
         for (stops_at_registers, tries_all) in [(true, false), (false, false), (true, true), (false, true)] {
             if search.fitting.is_empty() && search.misfit.is_none() && (!tries_all || self.machine.is_large()) {
-                let forms = if tries_all { self.machine.forms_beginning(text) } else { self.machine.forms_for(text) };
+                let forms = match (tries_all, stops_at_registers) {
+                    (true, _) => self.machine.forms_beginning(text),
+                    (false, true) => self.machine.likely_forms_for(text),
+                    (false, false) => self.machine.forms_for(text),
+                };
                 search.run(Reader { assembler: self, line, forms: &forms, stops_at_registers, error: None }, text);
             }
         }

@@ -37,6 +37,25 @@ fn expressions() {
 }
 
 #[test]
+fn the_shortest_form_is_found_however_a_number_is_written() {
+    check(
+        "x86-64",
+        &[
+            ("add eax, 0xffffffff", ".byte 0x83, 0xc0, 0xff"),
+            ("cmp word ptr [rcx], 0xff80", ".byte 0x66, 0x83, 0x39, 0x80"),
+            ("imul ecx, [rdx], 0xfffffffe", ".byte 0x6b, 0x0a, 0xfe"),
+            ("add ecx, 0xffff", ".byte 0x81, 0xc1, 0xff, 0xff, 0, 0"),
+            ("mov al, [rcx+0xff]", ".byte 0x8a, 0x81, 0xff, 0, 0, 0"),
+            ("mov rax, 0xffffffff", "movabs rax, 0xffffffff"),
+            ("mov eax, [rcx+0]", "mov eax, [rcx]"),
+            ("lea eax, [rcx*4]", "lea eax, [rcx*4+0]"),
+            ("mov eax, [rcx+2*3]", "mov eax, [rcx+6]"),
+            ("si = 5\nmov eax, si", "mov eax, 5"),
+        ],
+    );
+}
+
+#[test]
 fn data() {
     check(
         "rv32im",

@@ -2,6 +2,7 @@
 
 use isakit_ops::Width;
 use isakit_source::{Diagnostic, Span};
+use smallvec::SmallVec;
 
 use super::Result;
 use super::ast::{EncodingPiece, Expr, Name};
@@ -12,6 +13,7 @@ use super::text::Text;
 use crate::{Encoding, Endian, Field, Machine, OperandKind};
 
 const MAX_BITS: usize = 1024;
+const USUAL_BITS: usize = 64;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Bit {
@@ -24,7 +26,7 @@ enum Bit {
 
 impl<'r> Instance<'r> {
     pub fn encoding(&mut self, machine: &Machine, text: &'r Text) -> Result<Encoding> {
-        let mut bits = Vec::new();
+        let mut bits = Vec::with_capacity(USUAL_BITS);
         self.bits(machine, text, None, &mut bits)?;
         let encoding = self.units(machine, &bits, text.span)?;
         if encoding.fixed.is_empty() {
@@ -39,9 +41,9 @@ impl<'r> Instance<'r> {
         }
     }
 
-    /// The fixed bits of the words that come before the first operand that is not pinned.
+    /// The fixed bits of the first words, as far as the pins settle where each bit lies.
     pub fn leading_bits(&mut self, machine: &Machine, text: &'r Text) -> Vec<(u64, u64)> {
-        let mut bits = Vec::new();
+        let mut bits = Vec::with_capacity(USUAL_BITS);
         if self.bits(machine, text, None, &mut bits).is_err() {
             bits.truncate(bits.iter().rposition(|&bit| bit == Bit::WordEnd).unwrap_or(0));
         }
@@ -57,6 +59,7 @@ impl<'r> Instance<'r> {
     fn units(&self, machine: &Machine, bits: &[Bit], span: Span) -> Result<Encoding> {
         let code = machine.code();
         let mut encoding = Encoding { covered: vec![0; self.fields.len()], ..Encoding::default() };
+        encoding.fixed.reserve_exact(bits.len() / code.unit as usize);
         for word in bits.split(|&bit| bit == Bit::WordEnd) {
             if !word.len().is_multiple_of(code.unit as usize) {
                 let message = format!("{} bits are not a whole number of {}-bit units", word.len(), code.unit);
@@ -95,8 +98,9 @@ impl<'r> Instance<'r> {
                     let start = out.len();
                     let is_padded = self.named_bits(machine, name, slice.is_some(), scope, out)?;
                     if let Some((high, low)) = slice.as_deref() {
-                        let whole = out.split_off(start);
-                        out.extend(self.slice(&whole, is_padded, high, low.as_ref().unwrap_or(high), scope)?);
+                        let slice = self.slice(&out[start..], is_padded, high, low.as_ref().unwrap_or(high), scope)?;
+                        out.truncate(start);
+                        out.extend_from_slice(&slice);
                     }
                 }
             }
@@ -123,7 +127,15 @@ impl<'r> Instance<'r> {
         {
             return Err(Diagnostic::new(""));
         }
-        match self.meaning(name, scope)? {
+        let meaning = match self.meaning(name, scope) {
+            // Reading on past a field that is still open tells more forms apart at once.
+            Err(_) if let Some(width) = self.common_width(name).filter(|_| self.halts) => {
+                out.extend(std::iter::repeat_n(Bit::Unknown, width));
+                return Ok(false);
+            }
+            meaning => meaning?,
+        };
+        match meaning {
             Meaning::Field(index) => {
                 out.extend((0..self.fields[index].bits).rev().map(|bit| Bit::Operand(index, bit)));
                 return Ok(matches!(self.fields[index].operand.kind, OperandKind::Register(_)));
@@ -148,7 +160,27 @@ impl<'r> Instance<'r> {
         Ok(false)
     }
 
-    fn slice(&mut self, whole: &[Bit], is_padded: bool, high: &Expr, low: &Expr, scope: Scope) -> Result<Vec<Bit>> {
+    /// How many bits a name stands for, if in every case it is that many digits.
+    fn common_width(&self, name: &Name) -> Option<usize> {
+        let OperandRule::Cases { cases, .. } = self.rules.operands.get(name.name.as_str())? else { return None };
+        let mut widths = cases.iter().map(|case| {
+            match case.columns.get(name.column.as_deref().unwrap_or("encoding"))?.text().ok()?.encoding().ok()? {
+                [EncodingPiece::Bits(bits)] => Some(bits.len()),
+                _ => None,
+            }
+        });
+        let first = widths.next()??;
+        widths.all(|width| width == Some(first)).then_some(first)
+    }
+
+    fn slice(
+        &mut self,
+        whole: &[Bit],
+        is_padded: bool,
+        high: &Expr,
+        low: &Expr,
+        scope: Scope,
+    ) -> Result<SmallVec<[Bit; 8]>> {
         let span: Span = high.span.to(low.span);
         if whole.contains(&Bit::WordEnd) {
             return Err(Diagnostic::at(span, "an encoding of several words cannot be sliced"));
@@ -156,7 +188,7 @@ impl<'r> Instance<'r> {
         let (high, low) = (self.constant(high, scope)?, self.constant(low, scope)?);
         // Parameters may shrink a slice to nothing.
         if low.checked_sub(1) == Some(high) {
-            return Ok(Vec::new());
+            return Ok(SmallVec::new());
         }
         let (low, count) = slice_bounds(high, low, if is_padded { 64 } else { whole.len() as Width }, span)?;
         let bit = |index: Width| whole.iter().rev().nth(index as usize).copied().unwrap_or(Bit::Fixed(false));

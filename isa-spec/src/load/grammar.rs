@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::ops::Index;
-use std::sync::{Arc, Mutex, OnceLock, RwLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use rustc_hash::FxHashMap;
 
@@ -10,7 +10,7 @@ use super::instance::Instance;
 use super::rules::Rules;
 use super::table::Table;
 use super::trail::{Pins, Trail};
-use super::tree::Tree;
+use super::tree::{Forest, Shortcuts};
 use super::{Result, lower};
 use crate::decode::FixedBits;
 use crate::semantics::Semantics;
@@ -30,9 +30,11 @@ pub struct Forms {
     grammar: Grammar,
     made: boxcar::Vec<Form>,
     ids: Mutex<FxHashMap<Rank, FormId>>,
-    pub(crate) encodings: OnceLock<Vec<Tree<FixedBits>>>,
-    pub(crate) spellings: OnceLock<Vec<Tree<Spelling>>>,
-    pub(crate) by_mnemonic: RwLock<FxHashMap<String, Arc<[FormId]>>>,
+    pub(crate) encodings: OnceLock<Forest<FixedBits>>,
+    pub(crate) by_first_units: Shortcuts<Vec<u64>, Forest<FixedBits>>,
+    pub(crate) spellings: OnceLock<Forest<Spelling>>,
+    pub(crate) by_first_word: Shortcuts<String, Forest<Spelling>>,
+    pub(crate) by_mnemonic: Shortcuts<String, Arc<[FormId]>>,
     alignment: OnceLock<u64>,
 }
 
@@ -59,7 +61,9 @@ impl Forms {
             ids: Mutex::default(),
             encodings: OnceLock::new(),
             spellings: OnceLock::new(),
-            by_mnemonic: RwLock::default(),
+            by_first_units: Shortcuts::default(),
+            by_first_word: Shortcuts::default(),
+            by_mnemonic: Shortcuts::default(),
             alignment: OnceLock::new(),
         }
     }

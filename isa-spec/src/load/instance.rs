@@ -40,7 +40,7 @@ pub struct Instance<'r> {
     pub skips_aliases: bool,
     /// Only cases that this name of a form lists are followed.
     pub wanted_name: Option<&'r str>,
-    /// Whether an operand that is not pinned ends the instance, and the one that did, with its number of cases.
+    /// Whether an operand that is not pinned ends the instance, and the first that did, with its number of cases.
     pub halts: bool,
     pub undecided: Option<(Path, usize)>,
     /// Whether a set of addressing modes may be left unchosen, and the one that was.
@@ -96,7 +96,7 @@ pub enum Written<'r> {
 
 impl<'r> Instance<'r> {
     pub fn new(rules: &'r Rules<'r>) -> Self {
-        let (choices, fields, numbers) = (Vec::new(), Vec::new(), Vec::new());
+        let (choices, fields, numbers) = (Vec::with_capacity(8), Vec::new(), Vec::new());
         Instance {
             rules,
             choices,
@@ -120,7 +120,8 @@ impl<'r> Instance<'r> {
 
     /// The path of cases so far.
     pub fn path(&self) -> String {
-        let mut path = String::new();
+        let length = self.choices.iter().map(|choice| choice.operand.len() + choice.case.key.len() + ", =".len()).sum();
+        let mut path = String::with_capacity(length);
         for choice in &self.choices {
             path.extend([if path.is_empty() { "" } else { ", " }, choice.operand, "=", choice.case.key]);
         }
@@ -198,7 +199,7 @@ impl<'r> Instance<'r> {
         let index = match self.pins.iter().find(|pin| pin.0 == path) {
             Some(pin) => pin.1 as usize,
             None if self.halts => {
-                self.undecided = Some((path, cases.len()));
+                self.undecided.get_or_insert((path, cases.len()));
                 return Err(Diagnostic::at(span, "neither the syntax nor the encoding chooses among these cases"));
             }
             None => self.trail.decide(path, cases.len(), !args.is_empty()),

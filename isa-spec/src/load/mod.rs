@@ -43,7 +43,7 @@ use self::instance::Instance;
 pub use self::outline::{Family, Mode, Outline};
 use self::rules::{Param, Rules};
 use self::table::{Kind, Table, Value};
-pub(crate) use self::tree::Tree;
+pub(crate) use self::tree::{Forest, Tree};
 use crate::{BUILT_IN, Machine};
 
 type Result<T, E = Diagnostic> = std::result::Result<T, E>;

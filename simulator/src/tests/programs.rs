@@ -232,6 +232,43 @@ fn views_loops_and_wide_values_follow_their_semantics() {
 }
 
 #[test]
+fn wide_divisions_are_exact_whatever_their_operands() {
+    let cases: [(&str, i128, i64); 6] = [
+        ("div", 1000, 7),
+        ("div", 5 << 64 | 9, 7),
+        ("idiv", -1000, 7),
+        ("idiv", 1 << 63, -7),
+        ("idiv", i64::MIN.into(), 3),
+        ("idiv", -5 << 64, -77),
+    ];
+    let text = |name, dividend: i128, divisor| {
+        let (high, low) = ((dividend >> 64) as i64, dividend as i64);
+        // The operands come from memory, so that translation cannot fold them.
+        format!(
+            "mov ebx, 300 | again: mov rdx, [rip+x] | mov rax, [rip+x+8] | {name} qword ptr [rip+x+16] | dec ebx | jnz again
+            lea edi, [rax+rdx*2] | mov eax, 60 | syscall | .data | x: .quad {high}, {low}, {divisor}"
+        )
+    };
+    for (name, dividend, divisor) in cases {
+        let expected = (dividend / i128::from(divisor) + dividend % i128::from(divisor) * 2) as u8;
+        let outcome = exits("x86-64", &text(name, dividend, divisor));
+        assert!(matches!(outcome.stop, Stop::Exit(status) if status == expected), "{name} {dividend}: {outcome:?}");
+    }
+    let overflows =
+        "mov ebx, 300 | again: mov rax, 1 << 63 | add rax, rbx | cqo | mov rcx, -1 | idiv rcx | dec ebx | jmp again";
+    assert_eq!(faults("x86-64", overflows, "does not fit").instructions, 1 + 300 * 7 + 4);
+}
+
+#[test]
+fn an_instruction_may_repeat_itself() {
+    let text = "mov ebx, 200 | again: lea rdi, [rip+x] | mov ecx, ebx | shr ecx | mov eax, ebx | rep stosb | dec ebx | jnz again
+        movzx edi, byte ptr [rip+x+50] | mov eax, 60 | syscall | .data | x: .zero 100";
+    let outcome = exits("x86-64", text);
+    assert!(matches!(outcome.stop, Stop::Exit(102)), "{outcome:?}");
+    assert_eq!(outcome.instructions, 4 + (1..=200).map(|round: u64| 6 + (round / 2).max(1)).sum::<u64>());
+}
+
+#[test]
 fn changed_code_takes_effect() {
     let machine = machine("rv32im");
     // Each round adds one to the immediate of the instruction after the store, then runs a hot loop over it.
