@@ -80,8 +80,8 @@ fn difference(machine: &Machine, trial: &Trial, [native, zeros, ones]: [&[u8]; 3
     let at = compared.into_iter().find(|&at| (native[at] ^ zeros[at]) & !(zeros[at] ^ ones[at]) != 0)?;
     let place = match at {
         ..REGISTER_BYTES => format!("register {}", at / 8),
-        ..FLAGS => "memory".to_owned(),
-        ..ENDING => ["CF", "ZF", "SF", "OF"].get(at - FLAGS).unwrap_or(&"memory").to_string(),
+        REGISTER_BYTES..FLAGS => "memory".to_owned(),
+        FLAGS..ENDING => ["CF", "ZF", "SF", "OF"].get(at - FLAGS).unwrap_or(&"memory").to_string(),
         _ => "whether it jumps or faults".to_owned(),
     };
     let word = |state: &[u8]| u64::from_le_bytes(state.as_chunks().0[at / 8]);
