@@ -1,8 +1,21 @@
 //! The standard streams, which are all that a guest reaches of the host.
 
+use std::fmt;
 use std::io::{self, Read, Write};
 
-const BUFFER_BYTES: usize = 8192;
+pub const BUFFER_BYTES: usize = 8192;
+
+/// What an input stream fails with to hold the guest back until there is more.
+#[derive(Debug)]
+pub struct Starved;
+
+impl fmt::Display for Starved {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("the guest waits for input")
+    }
+}
+
+impl std::error::Error for Starved {}
 
 /// The simulator buffers these itself.
 pub struct Streams<'a> {
@@ -11,7 +24,7 @@ pub struct Streams<'a> {
     pub error: &'a mut dyn Write,
 }
 
-/// Every error that it returns is a failure to write.
+/// Every error that it returns is a failure to write, or [`Starved`].
 pub struct Console<'a> {
     streams: Streams<'a>,
     output: Vec<u8>,
@@ -54,6 +67,10 @@ impl<'a> Console<'a> {
             let count = loop {
                 match self.streams.input.read(&mut self.input) {
                     Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                    Err(error) if error.get_ref().is_some_and(|cause| cause.is::<Starved>()) => {
+                        (self.consumed, self.input) = (0, Vec::new());
+                        return Err(error);
+                    }
                     result => break result.unwrap_or(0),
                 }
             };
@@ -61,6 +78,11 @@ impl<'a> Console<'a> {
             (self.consumed, self.input_ended) = (0, count == 0);
         }
         Ok(self.input_ended)
+    }
+
+    /// How many bytes it has taken from the stream that the guest has not.
+    pub fn unread(&self) -> usize {
+        self.input.len() - self.consumed
     }
 
     /// At most `most` bytes, and none only at the end of input.

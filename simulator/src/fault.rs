@@ -2,9 +2,8 @@
 
 use std::fmt;
 
-use goblin::elf::Elf;
-
-use crate::{Program, debug_info};
+use crate::Program;
+use crate::debug_info::{Lines, Symbols};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Fault {
@@ -64,9 +63,10 @@ pub enum Direction {
 
 impl Place {
     pub(crate) fn new(pc: u64, instruction: Option<String>, program: &Program) -> Place {
-        let elf = Elf::parse(&program.elf).ok();
-        let function = elf.as_ref().and_then(|elf| debug_info::function(elf, pc));
-        let line = elf.as_ref().and_then(|elf| debug_info::line(elf, &program.elf, pc));
+        let function = Symbols::read(program).function(pc).map(|symbol| symbol.name.clone());
+        // Damaged information gives no answer.
+        let lines = Lines::read(program).unwrap_or_default();
+        let line = lines.at(pc).map(|row| (lines.files[row.file].name.clone(), row.line));
         Place { pc, instruction, function, line }
     }
 }

@@ -76,6 +76,11 @@ impl<'a> Guest<'a> {
         self.machine.decode(|address| self.code_unit(address), pc)
     }
 
+    /// Whether the last instruction did something that the engines' driver must see before the next.
+    pub fn must_pause(&self) -> bool {
+        self.exit_status.is_some() || !self.code_stores.is_empty() || self.memory.was_written
+    }
+
     /// A fault of the instruction at `pc`.
     pub fn fault(&mut self, cause: Cause) -> Fault {
         let departure = self.memory.cells()[Cell::DEPARTURE];
@@ -117,7 +122,7 @@ impl<'a> Guest<'a> {
         Ok(0)
     }
 
-    fn set_parts(&mut self, parts: &[Part], mut value: u128) {
+    pub fn set_parts(&mut self, parts: &[Part], mut value: u128) {
         for &part in parts {
             let taken: Width = match part {
                 Part::Bits { register, low, bits } => {

@@ -3,11 +3,12 @@
 //! `lift` turns one decoded instruction into steps over plain storage. The `interpreter` predecodes those steps and is
 //! the reference. The `jit` joins them into regions of host code, which cover only the common case: whatever is rare
 //! or stops the guest is handed back to the interpreter, so faults, devices and limits are written once.
+//! A debugger drives both through a [`stepper::Stepper`].
 
 mod cells;
 mod console;
 mod counts;
-mod debug_info;
+pub mod debug_info;
 mod fault;
 mod guest;
 mod interpreter;
@@ -19,6 +20,7 @@ mod program;
 mod simulator;
 mod space;
 mod stack;
+pub mod stepper;
 #[cfg(test)]
 mod tests;
 

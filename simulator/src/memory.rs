@@ -1,23 +1,35 @@
-//! Guest storage: the cells and then every address space, in one lazily filled mapping.
+//! Guest storage: the cells, the marks of changed pages and then every address space, in one lazily filled mapping.
 //!
 //! Translated code reaches all of it from a single host register.
 
 use std::io;
+use std::ops::Range;
 
 use isakit_ops::{Width, mask};
 use isakit_spec::{Endian, Machine, MemoryId};
 use memmap2::{MmapMut, MmapOptions};
 
 use crate::Program;
-use crate::cells::Cells;
-use crate::space::{Space, covers, unit_shift};
+use crate::cells::{Cell, Cells};
+use crate::space::{Space, covers, overlaps, unit_shift};
 
+/// Where the mark of the first page is in the mapping. A mark is a byte which says that its page, or one of the two
+/// after it, may have changed. That slack saves translated code an addition, and is why one mark comes before this.
+pub const MARKS_OFFSET: usize = size_of::<Cells>() + 1;
+const MAX_PAGES: usize = 1 << 20;
 /// Where the bytes of the address spaces start in the mapping.
-pub const SPACES_OFFSET: usize = size_of::<Cells>();
+pub const SPACES_OFFSET: usize = size_of::<Cells>() + MAX_PAGES + 4096;
 
 pub struct Memory {
     map: MmapMut,
     spaces: Vec<Space>,
+    /// A page is `1 << page_shift` bytes of the spaces.
+    pub page_shift: u32,
+    /// Whether translated code must mark its stores too, and keep even dead registers exact.
+    pub is_recorded: bool,
+    /// A [`Memory::write`] to any of these sets `was_written`.
+    pub observed: Vec<(MemoryId, Range<u64>)>,
+    pub was_written: bool,
 }
 
 impl Memory {
@@ -31,8 +43,16 @@ impl Memory {
             bytes = isize::try_from(end).map_err(|_| io::ErrorKind::OutOfMemory)? as usize;
             spaces.push(space);
         }
-        let map = MmapOptions::new().len(SPACES_OFFSET + bytes).no_reserve_swap().map_anon()?;
-        let mut memory = Memory { map, spaces };
+        let page = bytes.div_ceil(MAX_PAGES).next_power_of_two().max(4096);
+        let map = MmapOptions::new().len(SPACES_OFFSET + bytes.next_multiple_of(page)).no_reserve_swap().map_anon()?;
+        let mut memory = Memory {
+            map,
+            spaces,
+            page_shift: page.ilog2(),
+            is_recorded: false,
+            observed: Vec::new(),
+            was_written: false,
+        };
         for segment in &program.segments {
             #[cfg(target_os = "linux")]
             memory.advise_huge_pages(segment);
@@ -49,11 +69,49 @@ impl Memory {
         &self.spaces
     }
 
+    /// Sends every store of the interpreter through [`Memory::write`], and those of code that is translated from now
+    /// on if they reach one of the `holes`.
+    pub fn record(&mut self, machine: &Machine, program: &Program, holes: &[(MemoryId, Range<u64>)]) {
+        self.is_recorded = true;
+        for (id, space) in machine.memories.keys().zip(&mut self.spaces) {
+            *space = Space::new(machine, program, id, space.offset);
+            space.divert_stores(holes.iter().filter(|hole| hole.0 == id).map(|hole| hole.1.clone()).collect());
+        }
+    }
+
+    /// The pages that may have changed since [`Memory::clear_marks`], in order.
+    pub fn marked_pages(&self) -> Vec<usize> {
+        const STRIDE: usize = 256;
+        let (mut pages, count) = (Vec::new(), (self.map.len() - SPACES_OFFSET) >> self.page_shift);
+        let strides = self.map[MARKS_OFFSET - 1..][..count + 1].chunks(STRIDE).enumerate();
+        for (stride, marks) in strides.filter(|(_, marks)| **marks != [0; STRIDE][..marks.len()]) {
+            for (index, _) in (stride * STRIDE..).zip(marks).filter(|(_, mark)| **mark != 0) {
+                let first = index.saturating_sub(1).max(pages.last().map_or(0, |last| last + 1));
+                pages.extend(first..count.min(index + 2));
+            }
+        }
+        pages
+    }
+
+    pub fn clear_marks(&mut self, pages: &[usize]) {
+        self.map[MARKS_OFFSET - 1] = 0;
+        pages.iter().for_each(|page| self.map[MARKS_OFFSET + page] = 0);
+    }
+
+    /// Changing it leaves no mark.
+    pub fn page(&mut self, index: usize) -> &mut [u8] {
+        &mut self.map[SPACES_OFFSET + (index << self.page_shift)..][..1 << self.page_shift]
+    }
+
+    pub fn cell(&self, Cell(index): Cell) -> u64 {
+        u64::from_ne_bytes(self.map.as_chunks().0[usize::from(index)])
+    }
+
     /// The cells, the bytes of all spaces, and their shapes.
     #[allow(unsafe_code)]
     pub fn split(&mut self) -> (&mut Cells, &mut [u8], &[Space]) {
         let (cells, bytes) = self.map.split_at_mut(SPACES_OFFSET);
-        // SAFETY: the slice starts on a page and is exactly as large as `Cells`, for which any bits are valid.
+        // SAFETY: the slice starts on a page and is at least as large as `Cells`, for which any bits are valid.
         let cells = unsafe { &mut *cells.as_mut_ptr().cast::<Cells>() };
         (cells, bytes, &self.spaces)
     }
@@ -71,6 +129,7 @@ impl Memory {
         let space = self.space(id);
         let range =
             covers(&space.mapped, address, units).then(|| space.position(address)..space.position(address + units))?;
+        self.map[MARKS_OFFSET..][range.start >> self.page_shift..range.end.div_ceil(1 << self.page_shift)].fill(1);
         Some(&mut self.split().1[range])
     }
 
@@ -89,7 +148,10 @@ impl Memory {
     /// Writes a whole number of units, or nothing unless they are all mapped.
     pub fn write(&mut self, id: MemoryId, address: u64, width: Width, value: u128) -> Option<()> {
         let &Space { unit, endian, shift, .. } = self.space(id);
-        let units = self.bytes(id, address, (width / unit).into())?.chunks_exact_mut(1 << shift);
+        let count = (width / unit).into();
+        self.was_written |=
+            self.observed.iter().any(|(memory, range)| *memory == id && overlaps(range, address, count));
+        let units = self.bytes(id, address, count)?.chunks_exact_mut(1 << shift);
         for (index, bytes) in (0..).zip(units) {
             let bits = value >> unit_shift(endian, unit, width, index) & mask(unit);
             bytes.copy_from_slice(&bits.to_le_bytes()[..1 << shift]);

@@ -6,7 +6,7 @@ use isakit_spec::Machine;
 
 use crate::console::Console;
 use crate::guest::Guest;
-use crate::interpreter::{Blocks, Interpreter, Trap};
+use crate::interpreter::{Interpreter, Trap};
 use crate::jit::{Jit, Pace};
 use crate::{Engine, Options, Outcome, Program, Stop, Streams};
 
@@ -15,7 +15,7 @@ const FLUSH_INTERVAL: u64 = 1 << 27;
 
 pub struct Simulator<'a> {
     pub guest: Guest<'a>,
-    interpreter: Interpreter,
+    pub interpreter: Interpreter,
     pub jit: Jit,
 }
 
@@ -50,9 +50,7 @@ impl<'a> Simulator<'a> {
             if self.guest.counts.instructions >= limit {
                 return Stop::InstructionLimit;
             }
-            self.jit.run(&mut self.guest, &self.interpreter.blocks, limit);
-            let hot = self.jit.threshold(limit - self.guest.counts.instructions);
-            if let Err(trap) = self.interpreter.run(&mut self.guest, console, limit, hot) {
+            if let Err(trap) = self.advance(console, limit) {
                 return match *trap {
                     Trap::Fault(cause) => Stop::Fault(self.guest.fault(cause)),
                     Trap::Output(error) => Stop::OutputFailed(error),
@@ -62,11 +60,26 @@ impl<'a> Simulator<'a> {
         }
     }
 
-    fn forget_changed_code(&mut self) {
-        let blocks = &mut self.interpreter.blocks;
-        if self.guest.code_stores.drain(..).any(|(address, units)| blocks.has_decoded(address, units)) {
-            *blocks = Blocks::default();
-            self.jit.forget_code();
+    /// Gives each engine a turn. At least one instruction runs, and no break is passed but one at the start.
+    pub fn advance(&mut self, console: &mut Console, limit: u64) -> Result<(), Box<Trap>> {
+        let before = self.guest.counts.instructions;
+        self.jit.run(&mut self.guest, &self.interpreter.blocks, limit);
+        if self.guest.counts.instructions > before && self.interpreter.blocks.breaks.contains(&self.guest.pc) {
+            return Ok(());
         }
+        let hot = self.jit.threshold(limit - self.guest.counts.instructions);
+        self.interpreter.run(&mut self.guest, console, limit, hot)
+    }
+
+    pub fn forget_changed_code(&mut self) {
+        let blocks = &self.interpreter.blocks;
+        if self.guest.code_stores.drain(..).any(|(address, units)| blocks.has_decoded(address, units)) {
+            self.forget_code();
+        }
+    }
+
+    pub fn forget_code(&mut self) {
+        self.interpreter.blocks.clear();
+        self.jit.forget_code();
     }
 }

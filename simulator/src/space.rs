@@ -24,6 +24,8 @@ pub struct Space {
     plain: [Vec<Range<u64>>; 2],
     /// The first of each, where the interpreter reaches it fastest.
     pub largest: [Range<u64>; 2],
+    /// How many of the plain ranges translated code tries. Two allow for data on both sides of the code.
+    pub tried: usize,
 }
 
 impl Space {
@@ -47,7 +49,17 @@ impl Space {
             mapped,
             largest: [loads[0].clone(), stores[0].clone()],
             plain: [loads, stores],
+            tried: 2,
         }
+    }
+
+    /// Leaves the interpreter no quick way to store, and translated code none into the holes.
+    pub fn divert_stores(&mut self, mut holes: Vec<Range<u64>>) {
+        let stores = &mut self.plain[Direction::Store as usize];
+        *stores = stores.iter().flat_map(|range| without(range, &mut holes)).collect();
+        stores.sort_by_key(|range| Reverse(range.end - range.start));
+        self.largest[Direction::Store as usize] = 0..0;
+        self.tried += holes.len();
     }
 
     pub fn plain(&self, direction: Direction) -> &[Range<u64>] {

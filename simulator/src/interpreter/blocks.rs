@@ -31,6 +31,8 @@ pub struct Block {
     pub root: u64,
     /// The address of its last instruction, if that is among the program's code.
     pub last: Option<u64>,
+    /// Whether it starts at one of [`Blocks::breaks`].
+    pub is_break: bool,
     /// The runs that no longer count towards its heat.
     cooled: Cell<u64>,
     /// Stores are watched only among the program's code. An instruction from anywhere else is a block of its own,
@@ -48,6 +50,11 @@ pub struct Mark {
 
 #[derive(Default)]
 pub struct Blocks {
+    /// Both engines make way before the instructions at these addresses. One that is added needs a [`Blocks::clear`]
+    /// if it has been decoded.
+    pub breaks: FxHashSet<u64>,
+    /// Whether each instruction is a block of its own, which suits stepping.
+    single: bool,
     blocks: Vec<Block>,
     by_address: FxHashMap<u64, u32>,
     /// A direct-mapped cache of `by_address`, for watched blocks.
@@ -69,11 +76,16 @@ impl Block {
         self.cooled.set(self.runs.wrapping_sub(heat));
     }
 
-    pub fn is_watched(&self) -> bool {
+    pub fn is_translatable(&self) -> bool {
+        self.is_watched() && !self.is_break
+    }
+
+    fn is_watched(&self) -> bool {
         self.unwatched.is_none()
     }
 
-    fn decode(guest: &Guest, pc: u64, decoded: &mut FxHashSet<u64>) -> Option<Block> {
+    fn decode(guest: &Guest, Blocks { breaks, single, decoded, .. }: &mut Blocks) -> Option<Block> {
+        let pc = guest.pc;
         let cost = Counts::default();
         let marks = vec![Mark { pc, micro: 0, cost }];
         let mut block = Block {
@@ -88,6 +100,7 @@ impl Block {
             targets: Targets::default(),
             root: pc,
             last: None,
+            is_break: breaks.contains(&pc),
             cooled: Cell::new(0),
             unwatched: None,
         };
@@ -106,6 +119,9 @@ impl Block {
             (block.cost, block.next, block.jump) = (block.cost + lifted.cost, lifted.next, lifted.jump);
             block.last = guest.program.code.contains(&lifted.pc).then_some(lifted.pc);
             block.marks.push(Mark { pc: lifted.next, micro: block.code.micros.len(), cost: block.cost });
+            if *single || block.is_break || breaks.contains(&block.next) {
+                break;
+            }
         }
         (block.marks.len() > 1).then_some(block)
     }
@@ -123,6 +139,19 @@ impl Block {
 }
 
 impl Blocks {
+    pub fn single() -> Blocks {
+        Blocks { single: true, ..Blocks::default() }
+    }
+
+    pub fn clear(&mut self) {
+        *self = Blocks { breaks: std::mem::take(&mut self.breaks), single: self.single, ..Blocks::default() };
+    }
+
+    /// Whether a decoded instruction starts at an address.
+    pub fn has_instruction(&self, wanted: impl Fn(u64) -> bool) -> bool {
+        self.blocks.iter().any(|block| block.marks.iter().rev().skip(1).any(|mark| wanted(mark.pc)))
+    }
+
     /// The block at the guest's `pc`, unless the instruction there is undefined.
     #[inline(always)]
     pub fn current(&mut self, guest: &Guest) -> Option<&mut Block> {
@@ -156,7 +185,7 @@ impl Blocks {
         let index = match self.by_address.get(&guest.pc) {
             Some(&index) => index as usize,
             None => {
-                let mut block = Block::decode(guest, guest.pc, &mut self.decoded)?;
+                let mut block = Block::decode(guest, self)?;
                 block.root = self.roots.get(&block.pc).copied().unwrap_or(block.pc);
                 for successor in block.successors() {
                     self.roots.entry(successor).or_insert(block.root);
@@ -172,7 +201,7 @@ impl Blocks {
             let slot = self.slot(guest.pc);
             self.recent[slot] = index as u32;
         } else if !self.blocks[index].is_current(guest) {
-            self.blocks[index] = Block::decode(guest, guest.pc, &mut self.decoded)?;
+            self.blocks[index] = Block::decode(guest, self)?;
         }
         Some(index)
     }

@@ -35,17 +35,25 @@ pub struct Interpreter {
 }
 
 impl Interpreter {
-    /// Runs at least one instruction, then goes on until the count reaches `limit`, the guest halts or stores among
-    /// its code, or the next block's heat is `hot`.
+    pub fn new(blocks: Blocks) -> Interpreter {
+        Interpreter { blocks, devices: Devices::default() }
+    }
+
+    /// Runs at least one instruction, then goes on until the count reaches `limit`, the guest must pause, or the
+    /// next block is a break or its heat is `hot`.
     pub fn run(&mut self, guest: &mut Guest, console: &mut Console, limit: u64, hot: u64) -> Result<(), Box<Trap>> {
-        let mut cold_below = u64::MAX;
+        let (start, mut cold_below) = (guest.counts.instructions, u64::MAX);
         while guest.counts.instructions < limit {
             let Some(block) = self.blocks.current(guest) else {
+                if guest.counts.instructions > start {
+                    // A breakpoint here comes before the fault.
+                    break;
+                }
                 let cause =
                     if guest.code_unit(guest.pc).is_some() { Cause::UndefinedInstruction } else { Cause::NoCode };
                 return Err(Box::new(cause.into()));
             };
-            if block.heat() >= cold_below {
+            if block.heat() >= cold_below || block.is_break && guest.counts.instructions > start {
                 break;
             }
             cold_below = hot;
@@ -64,7 +72,7 @@ impl Interpreter {
             }
             let mut server = Server::new(guest, console, Some(&mut self.devices));
             finish_slowly(block, &mut server, resume, allowed)?;
-            if guest.exit_status.is_some() || !guest.code_stores.is_empty() {
+            if guest.must_pause() {
                 break;
             }
         }
@@ -102,7 +110,7 @@ fn finish_slowly(block: &mut Block, server: &mut Server, resume: usize, allowed:
     for (index, bounds) in block.marks.windows(2).enumerate().skip(first) {
         let guest = &mut *server.guest;
         (guest.pc, guest.counts) = (bounds[0].pc, before + bounds[0].cost);
-        if index as u64 == allowed || guest.exit_status.is_some() || !guest.code_stores.is_empty() {
+        if index as u64 == allowed || guest.must_pause() {
             return Ok(());
         }
         server.run(&block.code, resume.max(bounds[0].micro)..bounds[1].micro).map_err(Box::new)?;

@@ -37,8 +37,8 @@ pub struct Carried {
 /// What code outside a region may read.
 pub struct Observers {
     pub all_registers: CellSet,
-    /// A device may run at any hand-over.
-    pub devices: CellSet,
+    /// At any hand-over a device may run, and a debugger may look at everything.
+    pub anywhere: CellSet,
 }
 
 impl Observers {
@@ -47,17 +47,16 @@ impl Observers {
         let steps = semantics.flat_map(|semantics| lift::device(guest, semantics).steps);
         let registers = Cell::FIRST_REGISTER..guest.registers.scratch;
         let reads = steps.filter_map(|step| if let Step::Read { cell, .. } = step { Some(cell) } else { None });
-        Observers {
-            all_registers: (registers.start.0..registers.end.0).map(Cell).collect(),
-            devices: reads.filter(|cell| registers.contains(cell)).collect(),
-        }
+        let all_registers: CellSet = (registers.start.0..registers.end.0).map(Cell).collect();
+        let devices = reads.filter(|cell| registers.contains(cell)).collect();
+        Observers { anywhere: if guest.memory.is_recorded { all_registers.clone() } else { devices }, all_registers }
     }
 }
 
 impl Analysis {
     pub fn new(region: &Region, observers: &Observers) -> Analysis {
         let live = backwards(region, &observers.all_registers, |instruction, live| {
-            live.add(if instruction.may_change_code { &observers.all_registers } else { &observers.devices });
+            live.add(if instruction.may_change_code { &observers.all_registers } else { &observers.anywhere });
         });
         let used = backwards(region, &CellSet::default(), |_, _| {});
         let used: Vec<_> = used.into_iter().map(|mut sets| sets.swap_remove(0)).collect();

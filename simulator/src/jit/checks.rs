@@ -113,8 +113,8 @@ impl Checker<'_> {
     fn check_group(&mut self, index: usize, conditions: &mut Vec<NodeId>) -> (NodeId, i64) {
         let Group { memory, base, direction, offsets: Range { start, end }, .. } = self.groups[index];
         let width = self.graph.width(base);
-        // Two ranges allow for data on both sides of the code.
-        let plain = self.guest.memory.space(memory).plain(direction).iter().take(2);
+        let space = self.guest.memory.space(memory);
+        let plain = space.plain(direction).iter().take(space.tried);
         let ranges = plain.map(|range| (i128::from(range.start), i128::from(range.end) - (end - start)));
         let ranges: Vec<_> = ranges.filter(|(least, most)| least <= most).collect();
         // The host adds the offset for free, but does not wrap. Use that unless a base that wraps is plausible.

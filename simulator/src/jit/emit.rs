@@ -16,7 +16,7 @@ use super::host::{TablePlace, region_signature};
 use super::operators::{HostValues, Integers, host_type};
 use super::path::{Held, Path};
 use super::region::{Node, Region, Target};
-use super::storage::Mapping;
+use super::storage::{Mapping, Marks};
 use super::trace::{Action, End};
 use crate::cells::Cell;
 use crate::counts::Counts;
@@ -30,6 +30,8 @@ pub struct Setting {
     pub observers: Observers,
     pub spaces: Vec<Space>,
     pub table: TablePlace,
+    /// The size of a page as a shift, if stores must mark theirs.
+    pub marks: Option<u32>,
 }
 
 /// Gives nothing if Cranelift refuses the function.
@@ -37,7 +39,7 @@ pub fn region(compiler: &mut Compiler, region: &Region, setting: &Setting) -> Op
     compiler.compile(region_signature(), |builder| build(builder, region, setting))
 }
 
-fn build(builder: &mut FunctionBuilder, region: &Region, Setting { observers, spaces, table }: &Setting) {
+fn build(builder: &mut FunctionBuilder, region: &Region, Setting { observers, spaces, table, marks }: &Setting) {
     let [mapping, counter, _] = begin(builder)[..] else { unreachable!("regions take three values") };
     let exit = builder.create_block();
     builder.append_block_params_for_function_returns(exit);
@@ -50,6 +52,7 @@ fn build(builder: &mut FunctionBuilder, region: &Region, Setting { observers, sp
         all_registers: &observers.all_registers,
         spaces,
         table,
+        marks: *marks,
         exit,
         arrivals: vec![Vec::new(); region.nodes.len()],
         meetings: vec![None; region.nodes.len()],
@@ -74,6 +77,7 @@ struct Emitter<'a, 'function> {
     all_registers: &'a CellSet,
     spaces: &'a [Space],
     table: &'a TablePlace,
+    marks: Option<u32>,
     signature: SigRef,
     /// Returns to the interpreter.
     exit: Block,
@@ -98,6 +102,7 @@ impl Emitter<'_, '_> {
         let mut values = HostValues::new(&node.trace.graph);
         // Writes get host values only when they are still live at a hand-over or at the end, and most flags are not.
         let mut pending = Vec::new();
+        let mut marks = self.marks.map(Marks::new);
         for (instruction, live) in node.trace.instructions.iter().zip(live) {
             for action in &instruction.actions {
                 match *action {
@@ -112,7 +117,7 @@ impl Emitter<'_, '_> {
                         self.hand_over_if(condition, &path, instruction.pc, live);
                     }
                     Action::Plain(access, displacement) => {
-                        path.mapping.access(self.builder, &mut values, self.spaces, access, displacement)
+                        path.mapping.access(self.builder, &mut values, self.spaces, access, displacement, &mut marks)
                     }
                     Action::Unchecked(_) => unreachable!("a trace checks all its accesses"),
                 }

@@ -247,7 +247,7 @@ impl<'a> Builder<'a> {
     }
 
     fn warm_block(&self, pc: u64) -> Option<&'a Block> {
-        self.profile.blocks.get(pc).filter(|block| block.is_watched() && block.runs >= self.profile.warm)
+        self.profile.blocks.get(pc).filter(|block| block.is_translatable() && block.runs >= self.profile.warm)
     }
 }
 

@@ -2,13 +2,13 @@
 
 use cranelift_codegen::ir::{InstBuilder, MemFlagsData, Type, Value, types};
 use cranelift_frontend::FunctionBuilder;
-use isakit_ops::{Build, Graph, Width};
+use isakit_ops::{Build, Graph, NodeId, Width};
 
 use super::operators::{HostValues, Integers, host_type};
 use crate::Direction;
 use crate::cells::Cell;
 use crate::lift::Access;
-use crate::memory::SPACES_OFFSET;
+use crate::memory::{MARKS_OFFSET, SPACES_OFFSET};
 use crate::space::{Space, unit_shift};
 
 /// The host value that points at the mapping.
@@ -17,6 +17,18 @@ pub struct Mapping(pub Value);
 
 /// Checks have already ruled out any trap.
 const FLAGS: MemFlagsData = MemFlagsData::new().with_notrap();
+
+/// The pages that one trace has marked as changed. Stores near one base, such as a frame's, share a mark.
+pub struct Marks {
+    page_shift: u32,
+    made: Vec<(Option<(NodeId, u32)>, i64)>,
+}
+
+impl Marks {
+    pub fn new(page_shift: u32) -> Marks {
+        Marks { page_shift, made: Vec::new() }
+    }
+}
 
 impl Mapping {
     pub fn load_cell(self, builder: &mut FunctionBuilder, cell: Cell, ty: Type) -> Value {
@@ -36,26 +48,33 @@ impl Mapping {
         spaces: &[Space],
         access: Access,
         displacement: i64,
+        marks: &mut Option<Marks>,
     ) {
         let (space, width) = (&spaces[access.memory.as_u32() as usize], values.graph.width(access.value));
-        let (pointer, address) = match values.graph.as_const(access.address) {
-            Some(address) => (self.0, displacement + address as i64),
+        let (index, address) = match values.graph.as_const(access.address) {
+            Some(address) => (None, displacement + address as i64),
             None => {
                 let index = values.get(builder, access.address);
                 let index = builder.convert(index, types::I64, false);
                 let index =
                     if space.shift == 0 { index } else { builder.ins().ishl_imm_u(index, i64::from(space.shift)) };
-                (builder.ins().iadd(self.0, index), displacement)
+                (Some(index), displacement)
             }
         };
+        let pointer = index.map_or(self.0, |index| builder.ins().iadd(self.0, index));
+        if let (Direction::Store, Some(Marks { page_shift, made })) = (access.direction, marks) {
+            let page = (space.offset as i64 + (address << space.shift)) >> *page_shift;
+            let mark = (index.map(|_| (access.address, space.shift)), page);
+            if !made.contains(&mark) {
+                made.push(mark);
+                self.mark(builder, index, page, *page_shift);
+            }
+        }
         let stored = (access.direction == Direction::Store).then(|| values.get(builder, access.value));
         let mut loaded = None;
         for Piece { index, ty, low, bits } in pieces(space, width) {
             let position = (SPACES_OFFSET + space.position(index)) as i64 + (address << space.shift);
-            let (pointer, offset) = match i32::try_from(position) {
-                Ok(offset) => (pointer, offset),
-                Err(_) => (builder.ins().iadd_imm_u(pointer, position), 0),
-            };
+            let (pointer, offset) = displace(builder, pointer, position);
             let swapped = space.is_swapped() && ty != types::I8;
             let swap = |builder: &mut FunctionBuilder, value| if swapped { builder.ins().bswap(value) } else { value };
             let amount = (low > 0).then(|| builder.constant(types::I32, low.into()));
@@ -76,6 +95,25 @@ impl Mapping {
         if let Some(loaded) = loaded {
             values.define(access.value, loaded);
         }
+    }
+
+    /// Marks the page that is `index` bytes after `page`. Both are rounded down, so it may be the one before the store's.
+    fn mark(self, builder: &mut FunctionBuilder, index: Option<Value>, page: i64, page_shift: u32) {
+        let pointer = index.map_or(self.0, |index| {
+            let pages = builder.ins().ushr_imm_u(index, i64::from(page_shift));
+            builder.ins().iadd(self.0, pages)
+        });
+        let (pointer, offset) = displace(builder, pointer, MARKS_OFFSET as i64 + page);
+        let one = builder.constant(types::I8, 1);
+        builder.ins().store(FLAGS, one, pointer, offset);
+    }
+}
+
+/// A host address as a load or a store takes it.
+fn displace(builder: &mut FunctionBuilder, pointer: Value, distance: i64) -> (Value, i32) {
+    match i32::try_from(distance) {
+        Ok(offset) => (pointer, offset),
+        Err(_) => (builder.ins().iadd_imm_u(pointer, distance), 0),
     }
 }
 

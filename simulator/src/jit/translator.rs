@@ -45,7 +45,8 @@ impl Translator {
         let mut compiler = Compiler::new(tier)?;
         let host = Host::new(&mut compiler, &guest.program.code)?;
         let spaces = guest.memory.spaces().to_vec();
-        let setting = Arc::new(Setting { observers: Observers::new(guest), spaces, table: host.table.place() });
+        let marks = guest.memory.is_recorded.then_some(guest.memory.page_shift);
+        let setting = Arc::new(Setting { observers: Observers::new(guest), spaces, table: host.table.place(), marks });
         let (copies, refused) = Default::default();
         Some(Translator {
             host,
@@ -78,7 +79,8 @@ impl Translator {
         let cells = guest.memory.cells();
         (cells[Cell::COUNTER], cells[Cell::PC]) = (full, guest.pc);
         // SAFETY: the regions were built for this guest's memory, whose shape never changes. They reach cells by index,
-        // and guest addresses only where `checks` or `trace` has shown that those are plain storage.
+        // and guest addresses only where `checks` or `trace` has shown that those are plain storage, or the
+        // marks of those addresses.
         unsafe { self.host.enter(&mut guest.memory) };
         let cells = guest.memory.cells();
         let [spill_loads, spill_stores] =
@@ -136,7 +138,7 @@ impl Translator {
     }
 
     fn could_start(&self, block: &Block) -> bool {
-        block.is_watched()
+        block.is_translatable()
             && !self.has_region(block.pc)
             && !self.refused.contains(&block.pc)
             && !self.background.as_ref().is_some_and(|background| background.holds(block.pc))

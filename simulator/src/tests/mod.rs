@@ -3,6 +3,7 @@
 mod loading;
 mod programs;
 mod random;
+mod stepping;
 
 use isakit_source::Sources;
 use isakit_spec::Machine;

@@ -70,6 +70,7 @@ fn check(name: &str) {
             assert_eq!(expected, found, "seed {seed}:\n{}", draft.listing());
         }
         translated += u64::from(has_translated);
+        super::stepping::check(&machine, &program, seed);
     }
     assert!(translated > seeds / 2 || !cfg!(target_arch = "x86_64"));
 }
@@ -90,13 +91,12 @@ fn play(machine: &Machine, program: &Program, pace: Pace, seed: u64, laps: usize
     let mut simulator = simulator(machine, program, pace);
     let mut random = Rng::with_seed(seed);
     let owned = || machine.registers.iter().filter(|(_, register)| matches!(register.storage, Storage::Own { .. }));
-    let data = program.code.end.next_multiple_of(256) + 1024;
+    let data = data_address(program);
     let lap = |_| {
         let guest = &mut simulator.guest;
         (guest.pc, guest.exit_status) = (program.entry, None);
         for (id, register) in owned() {
-            let value =
-                if random.bool() { u128::from(data + 4 * random.u64(..64)) } else { number(&mut random) as u128 };
+            let value = register_value(&mut random, data);
             guest.memory.cells().set(guest.registers.of(id), register.bits, value & mask(register.bits));
         }
         let limit = guest.counts.instructions + random.u64(2000..4000);
@@ -121,6 +121,15 @@ fn play(machine: &Machine, program: &Program, pace: Pace, seed: u64, laps: usize
         }
     };
     ((0..laps).map(lap).collect(), simulator.jit.has_translated())
+}
+
+/// Where the registers that hold addresses point.
+pub fn data_address(program: &Program) -> u64 {
+    program.code.end.next_multiple_of(256) + 1024
+}
+
+pub fn register_value(random: &mut Rng, data: u64) -> u128 {
+    if random.bool() { u128::from(data + 4 * random.u64(..64)) } else { number(random) as u128 }
 }
 
 fn checksum(guest: &mut Guest, start: u64) -> u64 {

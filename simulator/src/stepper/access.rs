@@ -1,0 +1,121 @@
+//! Looking at a stopped guest, and changing it. Devices play no part, so looking has no effect.
+
+use isakit_ops::{Width, mask};
+use isakit_spec::{Machine, MemoryId, Part, RegisterId, Storage};
+
+use super::Stepper;
+use crate::lift::{self, Jump};
+use crate::space::overlaps;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Edit {
+    Pc(u64),
+    Register(RegisterId, u128),
+    Unit { memory: MemoryId, address: u64, value: u64 },
+}
+
+/// How an instruction may pass control on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Flow {
+    pub next: u64,
+    /// Where it may jump, if that is a constant.
+    pub target: Option<u64>,
+    /// Whether it jumps and saves `next`.
+    pub is_call: bool,
+    /// Whether it jumps to a computed address without saving `next`, as a return does.
+    pub is_computed: bool,
+}
+
+pub struct Decoded {
+    pub text: String,
+    pub flow: Flow,
+    pub is_spill_load: bool,
+    pub is_spill_store: bool,
+}
+
+impl Flow {
+    fn new(next: u64, jump: Option<Jump>) -> Flow {
+        let (target, is_call) = (jump.and_then(|jump| jump.target), jump.is_some_and(|jump| jump.is_call));
+        Flow { next, target, is_call, is_computed: jump.is_some() && target.is_none() && !is_call }
+    }
+}
+
+impl<'a> Stepper<'a> {
+    pub fn machine(&self) -> &'a Machine {
+        self.simulator.guest.machine
+    }
+
+    pub fn pc(&self) -> u64 {
+        self.simulator.guest.pc
+    }
+
+    pub fn instructions(&self) -> u64 {
+        self.simulator.guest.counts.instructions
+    }
+
+    pub fn cycles(&self) -> u64 {
+        self.simulator.guest.counts.cycles()
+    }
+
+    pub fn exit_status(&self) -> Option<u8> {
+        self.simulator.guest.exit_status
+    }
+
+    pub fn register(&self, id: RegisterId) -> u128 {
+        let guest = &self.simulator.guest;
+        let register = &guest.machine.registers[id];
+        match &register.storage {
+            Storage::Own { .. } => {
+                let cell = guest.registers.of(id);
+                let high = if register.bits > 64 { guest.memory.cell(cell.plus(1)) } else { 0 };
+                u128::from(high) << 64 | u128::from(guest.memory.cell(cell))
+            }
+            Storage::Zero => 0,
+            Storage::View { parts, .. } => parts.iter().rev().fold(0, |high, &part| {
+                let (value, bits) = match part {
+                    Part::Bits { register, low, bits } => (self.register(register) >> low & mask(bits), bits),
+                    Part::Memory { memory, address, bits } => (self.read(memory, address, bits).unwrap_or(0), bits),
+                };
+                high.unbounded_shl(bits) | value
+            }),
+        }
+    }
+
+    /// A whole number of units, if they all have storage.
+    pub fn read(&self, memory: MemoryId, address: u64, width: Width) -> Option<u128> {
+        self.simulator.guest.memory.read(memory, address, width)
+    }
+
+    /// The instruction at an address, unless it is undefined.
+    pub fn decode(&self, pc: u64) -> Option<Decoded> {
+        let guest = &self.simulator.guest;
+        let lifted = lift::instruction(guest, pc)?;
+        Some(Decoded {
+            text: guest.machine.format(&guest.decode(pc)?),
+            flow: Flow::new(lifted.next, lifted.jump),
+            is_spill_load: lifted.cost.spill_loads > 0,
+            is_spill_store: lifted.cost.spill_stores > 0,
+        })
+    }
+
+    /// The flow of the next instruction. This is much quicker than decoding it.
+    pub fn flow(&mut self) -> Option<Flow> {
+        self.single.blocks.current(&self.simulator.guest).map(|block| Flow::new(block.next, block.jump))
+    }
+
+    /// Even what is read-only to the guest can be changed. An address with no storage and a hard-wired zero cannot.
+    pub fn edit(&mut self, edit: Edit) {
+        let guest = &mut self.simulator.guest;
+        match edit {
+            Edit::Pc(pc) => guest.pc = pc & mask(guest.machine.code().address) as u64,
+            Edit::Register(id, value) => guest.set_parts(&guest.machine.parts(id), value),
+            Edit::Unit { memory, address, value } => {
+                guest.memory.write(memory, address, guest.machine.memories[memory].unit, value.into());
+                if memory == guest.machine.code_memory && overlaps(&guest.program.code, address, 1) {
+                    self.note_new_code();
+                    self.simulator.forget_code();
+                }
+            }
+        }
+    }
+}

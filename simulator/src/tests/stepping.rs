@@ -1,0 +1,86 @@
+//! A stepper on the JIT against one that goes by single instructions, on the programs of `random`.
+
+use fastrand::Rng;
+use isakit_spec::{Machine, Storage};
+
+use super::AT_ONCE;
+use super::random::{data_address, register_value};
+use crate::jit::Jit;
+use crate::stepper::{Edit, Halt, Stepper, Stops};
+use crate::{Options, Program};
+
+const LAPS: usize = 12;
+
+#[derive(Debug, PartialEq)]
+struct State {
+    counts: [u64; 3],
+    /// Dead ones too.
+    registers: Vec<u128>,
+    memory: Vec<Option<u128>>,
+    output: Vec<u8>,
+}
+
+/// Every stop must come at the same moment and in the same state, and a snapshot must undo a whole lap.
+pub fn check(machine: &Machine, program: &Program, seed: u64) {
+    let mut steppers = [(); 2].map(|()| Stepper::new(machine, program, &Options::default()).unwrap());
+    let [quick, _] = &mut steppers;
+    quick.simulator.jit = Jit::new(AT_ONCE);
+    quick.steps_uninstalled = u32::MAX / 2;
+    let (mut random, data) = (Rng::with_seed(seed), data_address(program));
+    let (addresses, written) = ([(); 2].map(|()| random.u64(program.code.clone())), data + random.u64(..256));
+    let stops = Stops {
+        addresses: addresses.into_iter().collect(),
+        writes: vec![(machine.abi.data_memory, written..written + 16)],
+    };
+    for stepper in &mut steppers {
+        stepper.input.supply(b"input");
+        stepper.input.supply(b"");
+    }
+    for _ in 0..LAPS {
+        for (id, _) in machine.registers.iter().filter(|(_, register)| matches!(register.storage, Storage::Own { .. }))
+        {
+            let edit = Edit::Register(id, register_value(&mut random, data));
+            steppers.iter_mut().for_each(|stepper| stepper.edit(edit));
+        }
+        let [quick, plain] = &mut steppers;
+        let (start, limit) = (state(quick, data), random.u64(2500..4000));
+        let snapshots = [quick.snapshot(), plain.snapshot()];
+        for _ in 0..8 {
+            let result = quick.run(limit, &stops);
+            assert_eq!(
+                (&result, state(quick, data)),
+                (&crawl(plain, limit, &stops), state(plain, data)),
+                "seed {seed}"
+            );
+            if result.is_err() || quick.instructions() == limit {
+                break;
+            }
+        }
+        for (stepper, snapshot) in steppers.iter_mut().zip(&snapshots) {
+            stepper.restore(snapshot);
+            stepper.output.forget_future();
+            assert_eq!(state(stepper, data), start, "seed {seed}");
+        }
+    }
+}
+
+fn crawl(stepper: &mut Stepper, limit: u64, stops: &Stops) -> Result<bool, Halt> {
+    loop {
+        let was_written = stepper.run(stepper.instructions() + 1, stops)?;
+        let has_ended = stepper.instructions() == limit || stepper.exit_status().is_some();
+        if was_written || has_ended || stops.addresses.contains(&stepper.pc()) {
+            return Ok(was_written);
+        }
+    }
+}
+
+fn state(stepper: &Stepper, data: u64) -> State {
+    let machine = stepper.machine();
+    let unit = |address| stepper.read(machine.abi.data_memory, address, machine.data().unit);
+    State {
+        counts: [stepper.pc(), stepper.instructions(), stepper.cycles()],
+        registers: machine.registers.keys().map(|id| stepper.register(id)).collect(),
+        memory: (0..128).chain(data - 128..data + 384).map(unit).collect(),
+        output: stepper.output.so_far().to_vec(),
+    }
+}
