@@ -12,7 +12,7 @@ use isakit_spec::Machine;
 use crate::Result;
 use crate::options::{self, DEFAULT_ISA, Translation};
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct JobArguments {
     /// Tin (.tin), assembly (.s, .S, .asm) and objects, or one ELF executable
     #[arg(value_name = "FILE", required = true)]
@@ -23,9 +23,9 @@ pub struct JobArguments {
     /// Let the compiler use only the first N registers
     #[arg(long, value_name = "N")]
     registers: Option<usize>,
-    /// How to optimise [default: 2]
+    /// How to optimise [default: 2, or 0 in `debug`]
     #[arg(short = 'O', value_parser = options::level())]
-    level: Option<Level>,
+    pub level: Option<Level>,
     #[command(flatten)]
     translation: Translation,
 }

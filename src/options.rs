@@ -12,7 +12,7 @@ use crate::{Error, Result};
 
 pub const DEFAULT_ISA: &str = "risc32";
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct Translation {
     /// Change any key of the description, such as `params.registers=16`
     #[arg(long = "set", value_name = "KEY=VALUE", value_parser = setting)]

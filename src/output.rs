@@ -63,8 +63,11 @@ impl Destination {
 }
 
 pub fn report(sources: &Sources, errors: &[Diagnostic]) {
-    let colour = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-    note(&sources.render(errors, colour));
+    note(&sources.render(errors, io::stderr().is_terminal() && allows_colour()));
+}
+
+pub fn allows_colour() -> bool {
+    std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
 }
 
 /// Writes to standard error. If that fails, there is nowhere left to say so.

@@ -2,10 +2,15 @@
 
 mod commands {
     mod build;
+    mod debug;
     mod faults;
     mod mistakes;
     mod options;
+    #[cfg(unix)]
+    mod pseudo_terminal;
     mod run;
     mod support;
     mod sweep;
+    #[cfg(unix)]
+    mod terminal;
 }

@@ -65,8 +65,11 @@ impl<'a> Build<'a> {
 
     /// The executable, ready to simulate.
     pub fn load(&self, compiled: Option<Module>) -> Result<Program, Diagnostics> {
-        Program::load(self.machine, &self.link(compiled, DebugInfo::Lines)?)
-            .map_err(|cause| self.blame(cause.to_string()))
+        self.load_with(compiled, DebugInfo::Lines)
+    }
+
+    pub fn load_with(&self, compiled: Option<Module>, debug_info: DebugInfo) -> Result<Program, Diagnostics> {
+        Program::load(self.machine, &self.link(compiled, debug_info)?).map_err(|cause| self.blame(cause.to_string()))
     }
 
     /// A listing of the executable's instructions.

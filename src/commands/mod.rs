@@ -1,6 +1,7 @@
 //! One module for each subcommand.
 
 mod build;
+mod debug;
 mod disasm;
 mod machines;
 mod run;
@@ -18,6 +19,8 @@ pub enum Command {
     Build(build::Arguments),
     /// Measure programs across machines, optimisation levels and register counts
     Sweep(sweep::Arguments),
+    /// Step through a program, forwards and backwards
+    Debug(debug::Arguments),
     /// List the instructions of an executable, an object or a source
     Disasm(disasm::Arguments),
     /// List the built-in machines, or print the description of one
@@ -31,6 +34,7 @@ impl Command {
             Command::Run(arguments) => return run::execute(arguments, sources),
             Command::Build(arguments) => build::execute(arguments, sources)?,
             Command::Sweep(arguments) => sweep::execute(arguments, sources)?,
+            Command::Debug(arguments) => debug::execute(arguments, sources)?,
             Command::Disasm(arguments) => disasm::execute(arguments, sources)?,
             Command::Machines(arguments) => machines::execute(arguments, sources)?,
         }

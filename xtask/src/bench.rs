@@ -1,5 +1,6 @@
 //! The speed of both engines relative to QEMU's, timed over whole processes, so with translation included.
 
+use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
@@ -25,36 +26,52 @@ const MIN_INSTRUCTIONS: u64 = 1_000_000_000;
 const ENGINES: [(&str, f64); 2] = [("jit", 1.0), ("reference", 1.0 / 15.0)];
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct Selection {
     /// The guests to measure [default: all]
     #[arg(value_parser = GUESTS.map(|guest| guest.0))]
     guests: Vec<String>,
     /// The machine to build them for
     #[arg(long, value_enum, default_value_t = Target::Rv32im)]
-    isa: Target,
+    pub isa: Target,
     /// Take the best of this many runs
     #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..))]
-    runs: u32,
+    pub runs: u32,
+}
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    selection: Selection,
     /// Leave out the interpreter, which takes most of the time
     #[arg(long)]
     jit_only: bool,
 }
 
-pub fn run(arguments: &Arguments) -> Result<()> {
+impl Selection {
+    /// The name of each guest, and its executable, which lasts until the next is built.
+    pub fn build(&self, tools: &Tools) -> impl Iterator<Item = Result<(&'static str, PathBuf)>> {
+        let chosen =
+            GUESTS.into_iter().filter(|guest| self.guests.is_empty() || self.guests.iter().any(|name| name == guest.0));
+        chosen.map(|(name, size)| {
+            Ok((name, tools.gcc(self.isa, &repository().join(format!("xtask/guests/{name}.c")), "-O2", size)?))
+        })
+    }
+}
+
+pub fn run(Arguments { selection, jit_only }: &Arguments) -> Result<()> {
     let tools = Tools::new()?;
-    let target = arguments.isa;
-    let engines = &ENGINES[..if arguments.jit_only { 1 } else { ENGINES.len() }];
-    let chosen = |name: &str| arguments.guests.is_empty() || arguments.guests.iter().any(|guest| guest == name);
+    let target = selection.isa;
+    let engines = &ENGINES[..if *jit_only { 1 } else { ENGINES.len() }];
     let headings: String =
         engines.iter().map(|(engine, _)| format!("{:>16}{:>8}", format!("{engine} MIPS"), "ratio")).collect();
     println!("{:<10}{:>14}{:>12}{headings}", "guest", "instructions", "QEMU MIPS");
     let mut ratios = vec![Vec::new(); engines.len()];
-    for (name, size) in GUESTS.into_iter().filter(|guest| chosen(guest.0)) {
-        let executable = tools.gcc(target, &repository().join(format!("xtask/guests/{name}.c")), "-O2", size)?;
-        let (expected, qemu_seconds) = best_time(arguments.runs, || tools.qemu(target, &executable))?;
+    for guest in selection.build(&tools) {
+        let (name, executable) = guest?;
+        let (expected, qemu_seconds) = best_time(selection.runs, || tools.qemu(target, &executable))?;
         let (mut columns, mut instructions) = (String::new(), 0);
         for ((engine, _), ratios) in engines.iter().zip(&mut ratios) {
-            let ((found, count), seconds) = best_time(arguments.runs, || tools.simulate(target, &executable, engine))?;
+            let ((found, count), seconds) = best_time(selection.runs, || tools.simulate(target, &executable, engine))?;
             ensure!(found == expected, "{name} gave {found:?} on engine {engine}, and {expected:?} under QEMU");
             ensure!(count >= MIN_INSTRUCTIONS, "{name} runs only {count} instructions");
             columns += &format!("{:>16.0}{:>8.3}", count as f64 / seconds / 1e6, qemu_seconds / seconds);
@@ -67,7 +84,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     println!("{:<36}{}", "geometric mean", means.iter().map(|mean| format!("{mean:>24.3}")).collect::<String>());
     for (&(engine, least), mean) in engines.iter().zip(means) {
         // The targets are for the whole set.
-        ensure!(mean >= least || !arguments.guests.is_empty(), "engine {engine} is below its target of {least:.3}");
+        ensure!(mean >= least || !selection.guests.is_empty(), "engine {engine} is below its target of {least:.3}");
     }
     Ok(())
 }
@@ -82,6 +99,6 @@ pub fn best_time<T>(runs: u32, task: impl Fn() -> Result<T>) -> Result<(T, f64)>
     Ok(results.into_iter().min_by(|first, second| first.1.total_cmp(&second.1)).expect("there is at least one run"))
 }
 
-fn geometric_mean(values: &[f64]) -> f64 {
+pub fn geometric_mean(values: &[f64]) -> f64 {
     (values.iter().map(|value| value.ln()).sum::<f64>() / values.len() as f64).exp()
 }

@@ -3,8 +3,14 @@
 
 mod bench;
 mod conformance;
+mod debug_bench;
+mod debug_conformance;
 mod encodings;
 mod interop;
+mod pictures;
+#[path = "../../tests/commands/pseudo_terminal.rs"]
+#[expect(dead_code, reason = "the tests use more of it")]
+mod pseudo_terminal;
 mod tools;
 mod turnaround;
 mod x86;
@@ -20,6 +26,12 @@ enum Task {
     Interop,
     /// Measures both engines' speed relative to QEMU's
     Bench(bench::Arguments),
+    /// Checks the debugger's variables and frames in executables from GCC
+    DebugConformance,
+    /// Measures the debugger's speed, its step back, its history and its interruption
+    DebugBench(bench::Selection),
+    /// Remakes the pictures in the README
+    Pictures,
     /// Times a small sweep beside one compile by the host's GCC
     Turnaround,
     /// Checks the assembler's RV32IM bytes against GNU as's, with random operands
@@ -39,6 +51,9 @@ fn main() -> Result<()> {
         Task::Conformance => conformance::run(),
         Task::Interop => interop::run(),
         Task::Bench(arguments) => bench::run(&arguments),
+        Task::DebugConformance => debug_conformance::run(),
+        Task::DebugBench(selection) => debug_bench::run(&selection),
+        Task::Pictures => pictures::run(),
         Task::Turnaround => turnaround::run(),
         Task::Encodings { seed } => encodings::run(seed),
         Task::X86 { seed } => x86::run(seed),

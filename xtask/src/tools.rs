@@ -173,7 +173,7 @@ impl Tools {
     pub fn gcc(&self, target: Target, source: &Path, level: &str, size: u64) -> Result<PathBuf> {
         let executable = self.scratch("guest");
         let mut gcc = target.gcc();
-        gcc.args(["-ffreestanding", "-nostdlib", "-static", level]);
+        gcc.args(["-ffreestanding", "-nostdlib", "-static", "-g", level]);
         succeed(gcc.arg(format!("-DSIZE={size}")).arg(source).arg("-lgcc").arg("-o").arg(&executable))?;
         Ok(executable)
     }
