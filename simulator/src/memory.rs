@@ -25,8 +25,9 @@ pub struct Memory {
     spaces: Vec<Space>,
     /// A page is `1 << page_shift` bytes of the spaces.
     pub page_shift: u32,
-    /// Whether translated code must mark its stores too, and keep even dead registers exact.
+    /// Whether translated code must mark its stores too, and leave no register stale for long.
     pub is_recorded: bool,
+    pub has_holes: bool,
     /// A [`Memory::write`] to any of these sets `was_written`.
     pub observed: Vec<(MemoryId, Range<u64>)>,
     pub was_written: bool,
@@ -50,6 +51,7 @@ impl Memory {
             spaces,
             page_shift: page.ilog2(),
             is_recorded: false,
+            has_holes: false,
             observed: Vec::new(),
             was_written: false,
         };
@@ -72,7 +74,7 @@ impl Memory {
     /// Sends every store of the interpreter through [`Memory::write`], and those of code that is translated from now
     /// on if they reach one of the `holes`.
     pub fn record(&mut self, machine: &Machine, program: &Program, holes: &[(MemoryId, Range<u64>)]) {
-        self.is_recorded = true;
+        (self.is_recorded, self.has_holes) = (true, !holes.is_empty());
         for (id, space) in machine.memories.keys().zip(&mut self.spaces) {
             *space = Space::new(machine, program, id, space.offset);
             space.divert_stores(holes.iter().filter(|hole| hole.0 == id).map(|hole| hole.1.clone()).collect());

@@ -7,7 +7,7 @@ use isakit_spec::Machine;
 use crate::console::Console;
 use crate::guest::Guest;
 use crate::interpreter::{Interpreter, Trap};
-use crate::jit::{Jit, Pace};
+use crate::jit::{Jit, Pace, SETTLING};
 use crate::{Engine, Options, Outcome, Program, Stop, Streams};
 
 /// Output is flushed after this many instructions, so that a long run shows its progress.
@@ -63,11 +63,12 @@ impl<'a> Simulator<'a> {
     /// Gives each engine a turn. At least one instruction runs, and no break is passed but one at the start.
     pub fn advance(&mut self, console: &mut Console, limit: u64) -> Result<(), Box<Trap>> {
         let before = self.guest.counts.instructions;
-        self.jit.run(&mut self.guest, &self.interpreter.blocks, limit);
+        let reach = if self.guest.memory.is_recorded { limit.saturating_sub(SETTLING).max(before) } else { limit };
+        self.jit.run(&mut self.guest, &self.interpreter.blocks, reach);
         if self.guest.counts.instructions > before && self.interpreter.blocks.breaks.contains(&self.guest.pc) {
             return Ok(());
         }
-        let hot = self.jit.threshold(limit - self.guest.counts.instructions);
+        let hot = self.jit.threshold(reach - self.guest.counts.instructions);
         self.interpreter.run(&mut self.guest, console, limit, hot)
     }
 

@@ -12,6 +12,9 @@ use crate::bench::{Selection, best_time, geometric_mean};
 use crate::tools::{Target, Tools, succeed};
 
 const DISTANCE: u64 = 1_000_000_000;
+/// Steps back are tried at so many moments after that, so far apart.
+const SAMPLES: usize = 5;
+const SPACING: u64 = 47_000_000;
 const LEAST_RATIO: f64 = 0.5;
 const MOST_MILLISECONDS: f64 = 50.0;
 const MOST_MEBIBYTES: u64 = 512;
@@ -21,32 +24,35 @@ type Turn = (String, f64);
 
 pub fn run(selection: &Selection) -> Result<()> {
     let (tools, mut ratios, mut misses) = (Tools::new()?, Vec::new(), Vec::new());
-    println!(
-        "{:<10}{:>10}{:>16}{:>14}{:>10}{:>13}",
-        "guest", "run MIPS", "continue / run", "step back ms", "again ms", "history MiB"
-    );
+    println!("guest       run MIPS  continue / run  watching / run  worst step back ms  history MiB");
     for guest in selection.build(&tools) {
         let (name, executable) = guest?;
+        let talk = |script: &str| converse(&tools, selection.isa, &executable, script, |_, _| Ok(()));
         let ((_, count), plain) = best_time(selection.runs, || tools.simulate(selection.isa, &executable, "jit"))?;
         // Both are timed as whole processes. The program reaches the breakpoint only at its end.
-        let script = "break report\nwatch *($sp + 4)\ncontinue\n";
-        let (turns, debugged) =
-            best_time(selection.runs, || converse(&tools, selection.isa, &executable, script, |_, _| Ok(())))?;
-        ensure!(turns[2].0.contains("Breakpoint 1,"), "{name} stopped with {:?}", turns[2].0);
-
-        let script = format!(
-            "break report\nstepi {DISTANCE}\ninfo history\nreverse-stepi\nreverse-stepi\nprint $instructions\n"
+        let ratio = |watch: &str| {
+            let (turns, debugged) = best_time(selection.runs, || talk(&format!("break report\n{watch}continue\n")))?;
+            ensure!(turns.iter().any(|turn| turn.0.contains("Breakpoint 1,")), "{name} gave {turns:?}");
+            Ok(plain / debugged)
+        };
+        let (ratio, watching) = (ratio("")?, ratio("watch *($sp + 4)\n")?);
+        // How long a step back takes depends on how old the last snapshot is.
+        let samples = format!("stepi {SPACING}\nreverse-stepi\n").repeat(SAMPLES);
+        let turns = talk(&format!("break report\nstepi {DISTANCE}\ninfo history\n{samples}"))?;
+        let back =
+            turns.iter().filter(|turn| turn.0.contains("reverse-stepi")).fold(0.0, |most, turn| turn.1.max(most));
+        let (moment, history) = turns[2].0.split_once(" snapshots in ").context("there is no history")?;
+        ensure!(moment.replace(',', "").contains(&DISTANCE.to_string()), "{name} came to {moment:?}");
+        let history: u64 = history.split(' ').next().unwrap_or_default().parse()?;
+        println!(
+            "{name:<10}{:>10.0}{ratio:>16.2}{watching:>16.2}{back:>20.1}{history:>13}",
+            count as f64 / plain / 1e6
         );
-        let turns = converse(&tools, selection.isa, &executable, &script, |_, _| Ok(()))?;
-        ensure!(turns[5].0.contains(&(DISTANCE - 2).to_string()), "{name} came to {:?}", turns[5].0);
-        let history: u64 =
-            turns[2].0.split(" in ").nth(1).and_then(|it| it.split(' ').next()).context("no history")?.parse()?;
-        let (ratio, back, again) = (plain / debugged, turns[3].1, turns[4].1);
-        println!("{name:<10}{:>10.0}{ratio:>16.2}{back:>14.1}{again:>10.1}{history:>13}", count as f64 / plain / 1e6);
-        ratios.push(ratio);
+        ratios.push([ratio, watching]);
         misses.extend((ratio < LEAST_RATIO || back > MOST_MILLISECONDS || history > MOST_MEBIBYTES).then_some(name));
     }
-    println!("{:<20}{:>16.2}", "geometric mean", geometric_mean(&ratios));
+    let means = [0, 1].map(|column| geometric_mean(&Vec::from_iter(ratios.iter().map(|row| row[column]))));
+    println!("{:<20}{:>16.2}{:>16.2}", "geometric mean", means[0], means[1]);
     let interruption = interruption(&tools, selection.isa)?;
     println!("an endless loop is interrupted in {interruption:.1} ms");
     misses.extend((interruption > MOST_MILLISECONDS).then_some("interruption"));

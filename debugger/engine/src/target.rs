@@ -100,7 +100,7 @@ impl Target {
     }
 
     pub fn line_at(&self, pc: u64) -> Option<Line> {
-        self.stop_at(pc).or_else(|| self.lines.at(pc).map(Line::from))
+        self.stop_at(pc).or_else(|| self.lines.at(pc).filter(|_| !self.start_up.contains(&pc)).map(Line::from))
     }
 
     /// The line of the lowest address at which a step may end.

@@ -13,6 +13,10 @@ pub const HISTORY_BYTES: usize = 512 << 20;
 /// The rest is for output, and for the tables that lead to the pages.
 const PAGE_BYTES: usize = HISTORY_BYTES - (64 << 20);
 const MAX_SNAPSHOTS: usize = 256;
+/// Memory that the host has yet to back can cost ten times as much to fill as memory that is used again. So there are
+/// few large snapshots at first: about as many as fit in this much, and as much again for each second of running.
+const GROWTH_BYTES: f64 = (16 << 20) as f64;
+const FEWEST_SNAPSHOTS: usize = 3;
 
 /// The clock is read after at most so many instructions.
 const SLICE: u64 = 1 << 21;
@@ -54,7 +58,9 @@ pub struct Timeline<'a> {
     /// How long it has taken to run from the moment `timed_from`.
     running: Duration,
     timed_from: u64,
-    snapshot_interval: Duration,
+    total_running: Duration,
+    /// How long the last two snapshots took. One may have been held up.
+    snapshot_costs: [Duration; 2],
     polled: Instant,
 }
 
@@ -69,7 +75,8 @@ impl<'a> Timeline<'a> {
             edits: Vec::new(),
             running: Duration::ZERO,
             timed_from: 0,
-            snapshot_interval: SNAPSHOT_INTERVAL,
+            total_running: Duration::ZERO,
+            snapshot_costs: Default::default(),
             polled: Instant::now(),
         })
     }
@@ -104,18 +111,21 @@ impl<'a> Timeline<'a> {
                 Err(halt @ Halt::Exit(_)) => return Err(Event::Halted(halt)),
                 Err(halt) => halt,
             };
-            // The instruction that could not finish may have begun.
-            let moment = self.now();
-            self.restore(moment);
-            self.seek(moment, &mut Unattended)?;
+            self.replay()?;
             match (halt == Halt::NeedsInput).then(|| host.read_input(&self.stepper)).flatten() {
                 Some(bytes) => self.stepper.input.supply(&bytes),
                 None => return Err(Event::Halted(halt)),
             }
         };
+        if self.stepper.exit_status().is_some() && self.now() < until {
+            self.replay()?;
+        }
         self.apply_edits();
-        self.running += began.elapsed();
-        if self.running >= self.snapshot_interval {
+        let elapsed = began.elapsed();
+        (self.running, self.total_running) = (self.running + elapsed, self.total_running + elapsed);
+        if self.running
+            >= SNAPSHOT_INTERVAL.max(self.snapshot_costs[0].min(self.snapshot_costs[1]) * RUNNING_PER_SNAPSHOT)
+        {
             // A replay may have passed one that is recent enough.
             if self.snapshots[self.latest(self.now())].instructions() <= self.timed_from {
                 self.snapshot();
@@ -153,6 +163,13 @@ impl<'a> Timeline<'a> {
         self.forget_future();
     }
 
+    /// Comes to the present again with it as the limit, which is the only way to an exact state where the guest halts.
+    fn replay(&mut self) -> Result<(), Event> {
+        let moment = self.now();
+        self.restore(moment);
+        self.seek(moment, &mut Unattended)
+    }
+
     fn forget_future(&mut self) {
         self.snapshots.truncate(self.latest(self.now()) + 1);
         self.stepper.output.forget_future();
@@ -188,12 +205,15 @@ impl<'a> Timeline<'a> {
         if self.snapshots[self.latest(now)].instructions() == now || needed > PAGE_BYTES {
             return;
         }
-        while self.snapshots.len() >= MAX_SNAPSHOTS || self.stepper.snapshot_bytes() + needed > PAGE_BYTES {
+        let affordable = (GROWTH_BYTES * (1.0 + self.total_running.as_secs_f64()) / needed as f64) as usize;
+        // One large snapshot must not sweep away many small ones.
+        let most = affordable.max(self.snapshots.len() - 1).clamp(FEWEST_SNAPSHOTS, MAX_SNAPSHOTS);
+        while self.snapshots.len() >= most || self.stepper.snapshot_bytes() + needed > PAGE_BYTES {
             let Some(index) = self.least_useful() else { return };
             self.snapshots.remove(index);
         }
         self.snapshots.insert(self.latest(now) + 1, self.stepper.snapshot());
-        self.snapshot_interval = SNAPSHOT_INTERVAL.max(began.elapsed() * RUNNING_PER_SNAPSHOT);
+        self.snapshot_costs = [self.snapshot_costs[1], began.elapsed()];
         (self.running, self.timed_from) = (Duration::ZERO, now);
     }
 

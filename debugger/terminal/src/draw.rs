@@ -76,7 +76,7 @@ impl Interface {
         Clear.render(status.union(footer), buffer);
         let Some(prompt) = prompt.filter(|_| !status.is_empty()) else {
             Line::raw("Running...").render(status, buffer);
-            self.finish(&[("Esc", "or"), ("Ctrl-C", "interrupt"), ("q", "quit")], footer, buffer);
+            self.finish(&[("Esc, Ctrl-C", "interrupt"), ("q", "quit")], footer, buffer);
             return None;
         };
         let position = prompt.draw(status, buffer);

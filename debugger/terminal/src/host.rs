@@ -4,9 +4,9 @@ use std::io::{self, IsTerminal};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
+use crossterm::event::{Event, KeyCode};
 use isakit_debugger::Host;
 use isakit_simulator::stepper::Stepper;
-use ratatui::crossterm::event::{Event, KeyCode};
 
 use crate::Interface;
 use crate::keys::is_control;
@@ -14,6 +14,9 @@ use crate::prompt::{Outcome, Prompt};
 use crate::screen::{self, Screen};
 
 const REDRAW_INTERVAL: Duration = Duration::from_millis(100);
+
+/// With no time at all, the terminal is not looked at.
+const GLANCE: Duration = Duration::from_micros(20);
 
 /// Standard input that is not the terminal belongs to the program. A thread reads it, so that waiting can be ended.
 pub struct Piped(Receiver<Vec<u8>>);
@@ -59,7 +62,7 @@ impl<'a> Attendant<'a> {
 
     /// Keeps other keys for later. `q` is among them, and interrupts too.
     fn wants_to_stop(&mut self) -> io::Result<bool> {
-        while let Some(event) = screen::poll(Duration::ZERO)? {
+        while let Some(event) = screen::poll(GLANCE)? {
             let key = event.as_key_event();
             if key.is_some_and(|key| key.code == KeyCode::Esc || is_control(key, 'c')) {
                 self.screen.waiting.clear();

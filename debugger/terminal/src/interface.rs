@@ -1,10 +1,10 @@
 //! The state of the interface, and how events and replies change it.
 
+use crossterm::event::{Event, MouseEvent, MouseEventKind};
 use isakit_debugger::text::printable;
 use isakit_debugger::{Effect, Line, Reply, Session};
 use isakit_source::Diagnostic;
 use isakit_spec::MemoryId;
-use ratatui::crossterm::event::{Event, MouseEvent, MouseEventKind};
 use ratatui::layout::{Position, Rect};
 
 use crate::keys::{self, Action};

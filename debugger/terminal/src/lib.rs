@@ -1,7 +1,7 @@
 //! The debugger's terminal interface.
 //!
 //! Every key that acts on the program stands for a command, so the engine does the same for a key, the `:` line and a
-//! script. An [`Interface`] turns events into commands and draws into a buffer; only `screen` and `host` touch the
+//! script. An `Interface` turns events into commands and draws into a buffer; only `screen` and `host` touch the
 //! terminal.
 
 mod draw;

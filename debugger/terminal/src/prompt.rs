@@ -1,7 +1,7 @@
 //! A line that is being typed.
 
+use crossterm::event::{Event, KeyCode};
 use ratatui::buffer::Buffer;
-use ratatui::crossterm::event::{Event, KeyCode};
 use ratatui::layout::{Position, Rect};
 use ratatui::widgets::{Paragraph, Widget};
 use tui_input::Input;

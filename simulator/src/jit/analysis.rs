@@ -37,8 +37,13 @@ pub struct Carried {
 /// What code outside a region may read.
 pub struct Observers {
     pub all_registers: CellSet,
-    /// At any hand-over a device may run, and a debugger may look at everything.
-    pub anywhere: CellSet,
+    /// A device may run at any hand-over.
+    devices: CellSet,
+    /// What a loop that never ends may be found to hold. For a debugger that is everything, so that a register is dead
+    /// only if it is about to be written, and the interpreter soon makes it exact.
+    endless: CellSet,
+    /// Whether a debugger may stop at any store.
+    watches_stores: bool,
 }
 
 impl Observers {
@@ -49,16 +54,19 @@ impl Observers {
         let reads = steps.filter_map(|step| if let Step::Read { cell, .. } = step { Some(cell) } else { None });
         let all_registers: CellSet = (registers.start.0..registers.end.0).map(Cell).collect();
         let devices = reads.filter(|cell| registers.contains(cell)).collect();
-        Observers { anywhere: if guest.memory.is_recorded { all_registers.clone() } else { devices }, all_registers }
+        let endless = if guest.memory.is_recorded { all_registers.clone() } else { CellSet::default() };
+        Observers { all_registers, devices, endless, watches_stores: guest.memory.has_holes }
     }
 }
 
 impl Analysis {
     pub fn new(region: &Region, observers: &Observers) -> Analysis {
-        let live = backwards(region, &observers.all_registers, |instruction, live| {
-            live.add(if instruction.may_change_code { &observers.all_registers } else { &observers.anywhere });
+        let live = backwards(region, &observers.all_registers, &observers.endless, |instruction, live| {
+            let is_observed = instruction.may_change_code
+                || observers.watches_stores && instruction.actions.iter().any(Action::is_store);
+            live.add(if is_observed { &observers.all_registers } else { &observers.devices });
         });
-        let used = backwards(region, &CellSet::default(), |_, _| {});
+        let used = backwards(region, &CellSet::default(), &CellSet::default(), |_, _| {});
         let used: Vec<_> = used.into_iter().map(|mut sets| sets.swap_remove(0)).collect();
         let bodies = loop_bodies(region);
         let innermost = |node| (0..=node).rfind(|&head| bodies[head].contains(&node));
@@ -76,9 +84,14 @@ fn written(instruction: &Joined) -> impl Iterator<Item = Cell> {
     instruction.writes.iter().map(|write| write.0)
 }
 
-/// Liveness, given what is live on leaving the region and what else each instruction needs around it.
-fn backwards(region: &Region, outside: &CellSet, also: impl Fn(&Joined, &mut CellSet)) -> Vec<Vec<CellSet>> {
-    let sets = |node: &Node| vec![CellSet::default(); node.trace.instructions.len() + 1];
+/// Liveness, given what is live on leaving the region and on never leaving it, and what else each instruction needs.
+fn backwards(
+    region: &Region,
+    outside: &CellSet,
+    endless: &CellSet,
+    also: impl Fn(&Joined, &mut CellSet),
+) -> Vec<Vec<CellSet>> {
+    let sets = |node: &Node| vec![endless.clone(); node.trace.instructions.len() + 1];
     let mut live: Vec<_> = region.nodes.iter().map(sets).collect();
     let mut changed = true;
     while std::mem::take(&mut changed) {

@@ -52,9 +52,7 @@ pub fn insert(guest: &Guest, graph: &mut Values, instructions: &mut [Joined]) {
                 continue;
             };
             let (plain, conditions) = checker.check(access);
-            let is_store =
-                |action: &Action| matches!(action, Action::Plain(Access { direction: Direction::Store, .. }, _));
-            let place = checked.iter().position(is_store).unwrap_or(checked.len());
+            let place = checked.iter().position(Action::is_store).unwrap_or(checked.len());
             checked.splice(place..place, conditions.into_iter().map(Action::HandOverIf));
             checked.push(plain);
         }

@@ -35,6 +35,9 @@ use translator::Translator;
 /// region. So translated code stops this far short of a limit, and the interpreter does the rest.
 const MARGIN: u64 = 3 * region::MAX_INSTRUCTIONS + 1;
 
+/// When a guest is recorded, a register that translated code has left stale is written within so many instructions.
+pub const SETTLING: u64 = region::MAX_INSTRUCTIONS;
+
 /// It must only ever be given one guest.
 pub struct Jit {
     pace: Pace,

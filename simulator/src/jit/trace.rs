@@ -45,6 +45,12 @@ pub enum Action {
     Plain(Access, i64),
 }
 
+impl Action {
+    pub fn is_store(&self) -> bool {
+        matches!(self, Action::Plain(Access { direction: Direction::Store, .. }, _))
+    }
+}
+
 pub enum End {
     FallsThrough,
     Jumps {

@@ -1,6 +1,7 @@
 //! A guest that can be stopped at any instruction, looked at, changed and put back as it was.
 //!
-//! Wherever it stops, its state is that of the interpreter alone after as many instructions.
+//! At a limit or one of the [`Stops`], its state is that of the interpreter alone after as many instructions. When it
+//! exits before its limit or halts, dead registers may be stale; a replay with that moment as its limit makes them exact.
 
 mod access;
 mod pages;
@@ -54,8 +55,8 @@ pub struct Stops {
     pub writes: Vec<(MemoryId, Range<u64>)>,
 }
 
-/// Why the next instruction cannot run. After a fault or a wait it may have done a part of its work, so restore a
-/// snapshot before going on.
+/// Why the next instruction cannot run. After a fault or a wait it may have done a part of its work, so replay up to
+/// it before going on.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Halt {
     Exit(u8),
@@ -69,16 +70,16 @@ impl<'a> Stepper<'a> {
         let mut simulator = Simulator::new(machine, program, options)?;
         simulator.guest.memory.record(machine, program, &[]);
         Ok(Stepper {
-            simulator,
             single: Interpreter::new(Blocks::single()),
             input: Input::default(),
             output: Output::default(),
-            pages: Pages::default(),
+            pages: Pages::new(&simulator.guest.memory),
             holes: Vec::new(),
             steps_uninstalled: 0,
             turns_unwanted: 0,
             code_version: 0,
             code_versions: 0,
+            simulator,
         })
     }
 

@@ -14,7 +14,7 @@ const LAPS: usize = 12;
 #[derive(Debug, PartialEq)]
 struct State {
     counts: [u64; 3],
-    /// Dead ones too.
+    /// Dead ones too, unless the guest cannot go on.
     registers: Vec<u128>,
     memory: Vec<Option<u128>>,
     output: Vec<u8>,
@@ -30,7 +30,7 @@ pub fn check(machine: &Machine, program: &Program, seed: u64) {
     let (addresses, written) = ([(); 2].map(|()| random.u64(program.code.clone())), data + random.u64(..256));
     let stops = Stops {
         addresses: addresses.into_iter().collect(),
-        writes: vec![(machine.abi.data_memory, written..written + 16)],
+        writes: Vec::from_iter(random.bool().then_some((machine.abi.data_memory, written..written + 16))),
     };
     for stepper in &mut steppers {
         stepper.input.supply(b"input");
@@ -43,15 +43,16 @@ pub fn check(machine: &Machine, program: &Program, seed: u64) {
             steppers.iter_mut().for_each(|stepper| stepper.edit(edit));
         }
         let [quick, plain] = &mut steppers;
-        let (start, limit) = (state(quick, data), random.u64(2500..4000));
+        let (start, limit) = (state(quick, data), random.u64(3000..4500));
         let snapshots = [quick.snapshot(), plain.snapshot()];
         for _ in 0..8 {
             let result = quick.run(limit, &stops);
-            assert_eq!(
-                (&result, state(quick, data)),
-                (&crawl(plain, limit, &stops), state(plain, data)),
-                "seed {seed}"
-            );
+            assert_eq!(result, crawl(plain, limit, &stops), "seed {seed}");
+            let [mut found, expected] = [&*quick, &*plain].map(|stepper| state(stepper, data));
+            if result.is_err() || quick.exit_status().is_some() {
+                found.registers.clone_from(&expected.registers);
+            }
+            assert_eq!(found, expected, "seed {seed}");
             if result.is_err() || quick.instructions() == limit {
                 break;
             }

@@ -93,7 +93,7 @@ static OTHERS: [Entry; 23] = [
     entry(&["print", "p"], "[/F] VALUE", "Show a value; F is x, d, u, t or c", inspect::print),
     entry(&["set"], "VALUE = NUMBER", "Change a variable, register or memory", inspect::set),
     entry(&["x"], "[/N] ADDRESS", "Show N units of memory", inspect::examine),
-    entry(&["info", "i"], "TOPIC", "locals, args, globals, registers, breakpoints or history", inspect::info),
+    entry(&["info", "i"], "TOPIC", "locals, args, globals, registers, break, history", inspect::info),
     entry(&["backtrace", "bt", "where"], "", "Show the call stack", inspect::backtrace),
     entry(&["frame", "f"], "[N]", "Select a frame", inspect::frame),
     entry(&["up"], "[N]", "Select the caller", inspect::up),
