@@ -11,6 +11,7 @@ mod pictures;
 #[path = "../../tests/commands/pseudo_terminal.rs"]
 #[expect(dead_code, reason = "the tests use more of it")]
 mod pseudo_terminal;
+mod native;
 mod tools;
 mod turnaround;
 mod x86;
@@ -32,6 +33,8 @@ enum Task {
     DebugBench(bench::Selection),
     /// Remakes the pictures in the README
     Pictures,
+    /// Times the example programs on this processor beside their twins in C
+    Native,
     /// Times a small sweep beside one compile by the host's GCC
     Turnaround,
     /// Checks the assembler's RV32IM bytes against GNU as's, with random operands
@@ -54,6 +57,7 @@ fn main() -> Result<()> {
         Task::DebugConformance => debug_conformance::run(),
         Task::DebugBench(selection) => debug_bench::run(&selection),
         Task::Pictures => pictures::run(),
+        Task::Native => native::run(),
         Task::Turnaround => turnaround::run(),
         Task::Encodings { seed } => encodings::run(seed),
         Task::X86 { seed } => x86::run(seed),
