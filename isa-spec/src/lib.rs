@@ -16,7 +16,7 @@ mod syntax;
 pub use encode::{EncodeError, Misfit};
 pub use form::*;
 pub use formula::{Formula, NumberFunction};
-pub use load::{Family, Forms, Mode, Outline, Rank, load, load_file};
+pub use load::{Family, Forms, Mode, Outline, Price, Rank, load, load_file};
 pub use machine::*;
 pub use platform::{AddressField, Dialect, Holds, Platform, SystemCalls};
 pub use syntax::{OperandReader, Syntax, format_number, is_word_character, leading_word};

@@ -31,7 +31,8 @@ pub struct Dag<L> {
 
 impl<L> Default for Dag<L> {
     fn default() -> Self {
-        Dag { nodes: Vec::new(), numbering: FxHashMap::default() }
+        // Room for most instructions' semantics, of which there are many, each in a graph of its own.
+        Dag { nodes: Vec::with_capacity(28), numbering: FxHashMap::with_capacity_and_hasher(28, Default::default()) }
     }
 }
 

@@ -145,7 +145,11 @@ impl Program<'_> {
         let (functions, globals) = unit.module.reachable();
         let outer_sources = std::mem::replace(&mut self.output.sources, unit.sources.clone());
         for id in functions.into_iter().filter(|&id| unit.module.functions[id].linkage != Linkage::Import) {
-            let function = &split_edges(unit.module.functions[id].clone());
+            let mut function = unit.module.functions[id].clone();
+            if self.options.hoist {
+                isakit_optimiser::choose_without_branches(&mut function, || self.target.can_choose(self.registers));
+            }
+            let function = &split_edges(function);
             if let Err(error) = self.function(Source { unit: index, function }, id) {
                 self.errors.push(error);
             }

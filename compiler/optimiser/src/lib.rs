@@ -4,6 +4,7 @@
 //! which applies those notes, numbers and rewrites every pure value again, and drops what nothing reaches.
 
 mod branches;
+mod choices;
 mod copies;
 mod copy;
 mod dead_code;
@@ -17,5 +18,6 @@ mod schedule;
 mod simplify_cfg;
 mod tail_calls;
 
+pub use choices::choose_without_branches;
 pub use pipeline::{Level, Options, optimise, optimise_observed, pass_names, to_ssa};
 pub use schedule::schedule;

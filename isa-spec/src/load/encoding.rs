@@ -51,7 +51,7 @@ impl<'r> Instance<'r> {
     }
 
     pub fn count_bits(&mut self, machine: &Machine, text: &'r Text) -> Result<u32> {
-        let mut bits = Vec::new();
+        let mut bits = Vec::with_capacity(USUAL_BITS);
         self.bits(machine, text, None, &mut bits)?;
         Ok(bits.iter().filter(|&&bit| bit != Bit::WordEnd).count() as u32)
     }

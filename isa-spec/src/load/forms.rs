@@ -9,7 +9,6 @@ use super::grammar::{Rank, Selection};
 use super::instance::{Instance, Scope, Written};
 use super::rules::InstructionRule;
 use super::table::Table;
-use super::text::Text;
 use crate::{Body, Form, Formula, Machine, Syntax};
 
 /// How many real instructions a pseudo-instruction may stand for, and how deeply they may nest.
@@ -19,7 +18,12 @@ impl<'r> Instance<'r> {
     /// The form for this trail. One that `where` rules out is a dead end.
     pub(super) fn form(&mut self, machine: &Machine, instruction: usize) -> Result<Form> {
         let rule = &self.rules.instructions[instruction];
-        let (syntax, expanded) = self.declare(machine, rule)?;
+        let [written, expanded] = self.declare(machine, rule)?;
+        let mut syntax = syntax_of(written);
+        let syntax = match rule.text("syntax")? {
+            Some(text) if !syntax.finish() => return Err(Diagnostic::at(text.span, "a syntax cannot be empty")),
+            text => text.map(|_| syntax),
+        };
         let mut constraints = Constraints::default();
         constraints.add(self, rule.row, None, 0)?;
         constraints.add_cases(self)?;
@@ -56,20 +60,16 @@ impl<'r> Instance<'r> {
     }
 
     /// Reads the syntax, or a hint's expansion, which declares the operands. Gives the syntax and the expansion.
-    pub(super) fn declare(
-        &mut self,
-        machine: &Machine,
-        rule: &InstructionRule<'r>,
-    ) -> Result<(Option<Syntax>, Vec<Written<'r>>)> {
+    pub(super) fn declare(&mut self, machine: &Machine, rule: &InstructionRule<'r>) -> Result<[Vec<Written<'r>>; 2]> {
+        let mut written = [Vec::with_capacity(16), Vec::new()];
         self.declaring = true;
-        let syntax = rule.text("syntax")?.map(|syntax| self.syntax(machine, syntax)).transpose()?;
-        self.declaring = syntax.is_none();
-        let mut expanded = Vec::new();
-        if let Some(expands) = rule.text("expands")? {
-            self.write(machine, expands, None, &mut expanded)?;
+        for (key, written) in ["syntax", "expands"].into_iter().zip(&mut written) {
+            if let Some(text) = rule.text(key)? {
+                self.write(machine, text, None, written)?;
+                self.declaring = false;
+            }
         }
-        self.declaring = false;
-        Ok((syntax, expanded))
+        Ok(written)
     }
 
     /// Ends here if a `where` is false whatever is still to be chosen.
@@ -81,24 +81,22 @@ impl<'r> Instance<'r> {
         if self.trail.dead_end { checked } else { Ok(()) }
     }
 
-    pub(super) fn syntax(&mut self, machine: &Machine, text: &'r Text) -> Result<Syntax> {
-        let mut written = Vec::new();
-        self.write(machine, text, None, &mut written)?;
-        let mut syntax = syntax_of(written);
-        if syntax.finish() { Ok(syntax) } else { Err(Diagnostic::at(text.span, "a syntax cannot be empty")) }
+    /// The cycles that a real instruction takes, and those that it adds if it jumps.
+    pub(super) fn cycles(&self, row: &Table) -> Result<(u32, u32)> {
+        let mut total = (u32::from(self.rules.class_of(row)?.is_none()), 0u32);
+        for row in self.choices.iter().map(|choice| choice.case.columns).chain([row]) {
+            if let Some(class) = self.rules.class_of(row)? {
+                total = (total.0.saturating_add(class.latency), total.1.saturating_add(class.taken));
+            }
+        }
+        Ok(total)
     }
 
     fn add_costs(&self, machine: &Machine, row: &Table, form: &mut Form) -> Result<()> {
         match &form.body {
             Body::Encoded(encoding) => {
                 form.size = encoding.fixed.len() as u32;
-                form.cycles = u32::from(self.rules.class_of(row)?.is_none());
-                for row in self.choices.iter().map(|choice| choice.case.columns).chain([row]) {
-                    if let Some(class) = self.rules.class_of(row)? {
-                        form.cycles = form.cycles.saturating_add(class.latency);
-                        form.taken_cycles = form.taken_cycles.saturating_add(class.taken);
-                    }
-                }
+                (form.cycles, form.taken_cycles) = self.cycles(row)?;
             }
             Body::Expanded(steps) => {
                 let parts = || steps.iter().map(|step| &machine.forms[step.form]);

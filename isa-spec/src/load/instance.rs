@@ -15,7 +15,7 @@ use super::rules::{Case, OperandRule, Rules, lacks_column};
 use super::storage::file_named;
 use super::text::Text;
 use super::trail::{Path, Trail};
-use crate::{Machine, Operand, OperandKind};
+use crate::{Formula, Machine, Operand, OperandKind};
 
 pub const MAX_OPERANDS: usize = 32;
 /// How deeply expressions, cases and calls may nest, all counted together.
@@ -40,6 +40,10 @@ pub struct Instance<'r> {
     pub skips_aliases: bool,
     /// Only cases that this name of a form lists are followed.
     pub wanted_name: Option<&'r str>,
+    /// The width that the first operand to choose a register file must give.
+    pub wanted_width: Option<Width>,
+    /// Whether an operand that is not pinned takes its first case that `where` allows, with no decision.
+    pub takes_first: bool,
     /// Whether an operand that is not pinned ends the instance, and the first that did, with its number of cases.
     pub halts: bool,
     pub undecided: Option<(Path, usize)>,
@@ -107,6 +111,8 @@ impl<'r> Instance<'r> {
             pins: &[],
             skips_aliases: false,
             wanted_name: None,
+            wanted_width: None,
+            takes_first: false,
             halts: false,
             undecided: None,
             leaves_mode_open: false,
@@ -164,7 +170,9 @@ impl<'r> Instance<'r> {
         }
         let mut searched = scope;
         loop {
-            if let Some(at) = self.choices.iter().position(|it| it.scope == searched && it.operand == operand) {
+            if let Some(at) =
+                self.choices.iter().position(|it| it.scope == searched && std::ptr::eq(it.operand, operand))
+            {
                 self.consulted = self.consulted.max(self.choices[at].depth);
                 return Ok(Meaning::Case(at));
             }
@@ -198,6 +206,14 @@ impl<'r> Instance<'r> {
         let path = FxBuildHasher.hash_one((scope.map(|copy| self.choices[copy].pin.0), operand));
         let index = match self.pins.iter().find(|pin| pin.0 == path) {
             Some(pin) => pin.1 as usize,
+            None if self.takes_first => {
+                let mut is_false = |case: &Case| {
+                    let condition = case.columns.get("where").and_then(|text| text.text().ok()?.expression().ok());
+                    condition
+                        .is_some_and(|it| self.attempt(|instance| instance.formula(it, scope)) == Ok(Formula::Const(0)))
+                };
+                cases.iter().position(|case| !is_false(case)).unwrap_or(0)
+            }
             None if self.halts => {
                 self.undecided.get_or_insert((path, cases.len()));
                 return Err(Diagnostic::at(span, "neither the syntax nor the encoding chooses among these cases"));
@@ -206,7 +222,10 @@ impl<'r> Instance<'r> {
         };
         let (case, at, depth) = (cases[index], self.choices.len(), self.trail.depth());
         let is_unlisted = |name: &str| !name.contains(&format!("{operand}={}", case.key));
-        if case.is_alias && self.skips_aliases || self.wanted_name.is_some_and(is_unlisted) {
+        let widths = self.wanted_width.and_then(|_| self.rules.sizes.iter().find(|size| size.0 == operand));
+        let is_other_width =
+            widths.is_some_and(|(_, widths)| self.wanted_width.take() != widths[index] && widths[index].is_some());
+        if is_other_width || case.is_alias && self.skips_aliases || self.wanted_name.is_some_and(is_unlisted) {
             return Err(self.dead_end(depth));
         }
         let inner = if *is_copy { Some(at) } else { scope };

@@ -40,7 +40,7 @@ use self::grammar::Grammar;
 pub(crate) use self::grammar::Selection;
 pub use self::grammar::{Forms, Rank};
 use self::instance::Instance;
-pub use self::outline::{Family, Mode, Outline};
+pub use self::outline::{Family, Mode, Outline, Price};
 use self::rules::{Param, Rules};
 use self::table::{Kind, Table, Value};
 pub(crate) use self::tree::{Forest, Tree};

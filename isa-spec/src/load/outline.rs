@@ -3,6 +3,8 @@
 //! Prefixes and other choices of encoding wait until the operands are known. In a large description the addressing
 //! mode is left open too, so that modes add to the instructions and do not multiply them.
 
+use isakit_ops::Width;
+
 use super::grammar::Selection;
 use super::instance::Instance;
 use super::trail::{Decision, Pins, Trail};
@@ -25,6 +27,15 @@ pub struct Outline {
     pub semantics: Semantics,
     /// Which set of addressing modes [`Leaf::Address`](crate::semantics::Leaf::Address) stands for.
     pub modes: Option<usize>,
+    /// For a real instruction, that of its first form, or near it.
+    pub price: Option<Price>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Price {
+    pub bits: u32,
+    pub cycles: u32,
+    pub taken_cycles: u32,
 }
 
 /// One way to form an address.
@@ -67,9 +78,14 @@ impl Machine {
         families
     }
 
-    pub fn outlines(&self, family: &Family, usable: &impl Fn(RegisterFileId) -> bool) -> Vec<Outline> {
-        let selection = &family.selection;
-        self.explore(selection, |_| true, |instance| instance.outline(self, selection.instruction, usable))
+    /// In a large description, only those that work on registers of this width, or have no choice of width.
+    pub fn outlines(&self, family: &Family, width: Width, usable: &impl Fn(RegisterFileId) -> bool) -> Vec<Outline> {
+        let outline = |instance: &mut Instance| {
+            instance.wanted_width = Some(width);
+            let outline = instance.outline(self, family.selection.instruction, usable)?;
+            Ok(Outline { price: instance.price(self, family.selection.instruction)?, ..outline })
+        };
+        self.explore(&family.selection, |_| true, outline)
     }
 
     /// How many sets of addressing modes there are.
@@ -132,7 +148,17 @@ impl Instance<'_> {
             operands: self.operands(),
             semantics,
             modes: self.open_modes,
+            price: None,
         })
+    }
+
+    fn price(&mut self, machine: &Machine, instruction: usize) -> Result<Option<Price>> {
+        let rule = &self.rules.instructions[instruction];
+        let Some(encoding) = rule.text("encoding")? else { return Ok(None) };
+        self.takes_first = true;
+        let bits = self.count_bits(machine, encoding)?;
+        let (cycles, taken_cycles) = self.cycles(rule.row)?;
+        Ok(Some(Price { bits, cycles, taken_cycles }))
     }
 
     fn mode(&mut self, machine: &Machine, set: usize) -> Result<Mode> {

@@ -26,6 +26,8 @@ pub struct Rules<'d> {
     pub is_large: bool,
     /// In a large description, the operands whose cases are addressing modes.
     pub modes: Vec<&'d str>,
+    /// In a large description, the operands whose cases choose a register file, with the width of each case's.
+    pub sizes: Vec<(&'d str, Vec<Option<Width>>)>,
 }
 
 pub struct InstructionRule<'d> {

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::rules::{Case, OperandRule, Rules};
+use super::storage::file_named;
 use super::table::Table;
 use crate::Machine;
 
@@ -32,6 +33,17 @@ impl<'d> Rules<'d> {
         self.modes = modes.into_inner();
         self.modes.sort();
         self.modes.dedup();
+        for rule in self.operands.values() {
+            if let OperandRule::Register { file, .. } = rule
+                && let Some((operand, column)) = file.text.split_once('.')
+                && let Some((&operand, OperandRule::Cases { cases, .. })) = self.operands.get_key_value(operand)
+            {
+                let width = |case: &Case| {
+                    Some(machine.files[file_named(machine, &case.columns.get(column)?.text().ok()?.text)?].bits)
+                };
+                self.sizes.push((operand, cases.iter().map(width).collect()));
+            }
+        }
     }
 
     /// The ways to choose the cases that a row names, and those that their rows do. Sharing is not seen, so there may

@@ -23,7 +23,13 @@ type Parsed<T> = OnceLock<Result<Vec<T>, Box<Diagnostic>>>;
 impl Text {
     /// `written` is what the file holds at `span`.
     pub fn new(text: String, span: Span, written: &str) -> Text {
-        let start = written.find(&text).map(|offset| span.start + offset as u32);
+        // It is nearly always just inside a pair of quotes, and a search is slow to set up.
+        let offset = if written.get(1..).is_some_and(|inside| inside.starts_with(&text)) {
+            Some(1)
+        } else {
+            written.find(&text)
+        };
+        let start = offset.map(|offset| span.start + offset as u32);
         Text { text, span, start, program: OnceLock::new(), template: OnceLock::new(), encoding: OnceLock::new() }
     }
 

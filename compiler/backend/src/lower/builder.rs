@@ -11,9 +11,6 @@ use crate::graph::{Atom, WordGraph};
 use crate::mir::{Exit, Loc, VReg};
 use crate::target::{Reg, Target};
 
-/// Two values, a third to compare, and a base and an index for the fourth, with one to spare.
-const ROOM_FOR_CHOICE: usize = 7;
-
 pub struct Builder<'a> {
     pub target: &'a Target,
     pub graph: WordGraph,
@@ -310,11 +307,6 @@ impl<'a> Builder<'a> {
             Node::Op(rewritten, _) if !rewritten.is_comparison() => self.graph.build_raw(op, 1, &[x, y]),
             _ => condition,
         }
-    }
-
-    /// Whether to choose between two words with no jump. That takes all their registers and the comparison's at once.
-    pub fn can_choose(&self) -> bool {
-        self.registers >= ROOM_FOR_CHOICE && self.target.can_choose()
     }
 
     pub fn choose(&mut self, condition: NodeId, x: NodeId, y: NodeId) -> NodeId {

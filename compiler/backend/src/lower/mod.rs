@@ -200,7 +200,7 @@ impl Lowering<'_, '_> {
                 self.slot_address(slot, isakit_ops::to_signed(offset, width))
             }
             (Op::Select, ..)
-                if self.code.can_choose()
+                if self.code.target.can_choose(self.code.registers)
                     && let Some(condition) = self.plain_condition(x) =>
             {
                 let pairs = self.words(y).into_iter().zip(self.words(z));

@@ -161,7 +161,7 @@ impl Tiler<'_> {
         if self.graph.as_const(node).is_none() && self.target.is_position_independent() {
             return None;
         }
-        let immediates = self.target.rules(Goal::Value(op)).iter().filter_map(|rule| {
+        let immediates = self.target.rules(Goal::Value(op, word)).iter().filter_map(|rule| {
             let patterns = self.target.patterns(rule);
             let operand = *patterns.children(rule.patterns[0]).last().filter(|&&it| patterns.width(it) == word)?;
             let Node::Op(extension @ (Op::SExt | Op::ZExt), [field, ..]) = patterns.node(operand) else { return None };
@@ -206,7 +206,7 @@ impl Tiler<'_> {
         let mut ways = vec![Comparison { op, sides: [x, y], negated: false }];
         let desperate = desperate && self.graph.width(x) == self.graph.word();
         // Testing a value's bits against its own needs no number.
-        if self.graph.as_const(y) == Some(0) && !desperate && self.target.tests_bits() {
+        if self.graph.as_const(y) == Some(0) && !desperate && self.target.tests_bits(self.graph.width(x)) {
             let both = self.graph.build_raw(Op::And, self.graph.width(x), &[x, x]);
             ways.push(Comparison { op, sides: [both, y], negated: false });
         }

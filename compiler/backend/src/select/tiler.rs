@@ -170,7 +170,7 @@ impl<'a> Tiler<'a> {
         let computed = match self.graph.node(node) {
             Node::Op(Op::Select, [condition, x, y]) => self.by_flags(condition, Goal::Choose, &[x, y], at),
             Node::Leaf(Atom::Flagged(condition)) => self.by_flags(condition, Goal::Set, &[], at),
-            Node::Op(op, _) => self.best(Goal::Value(op), &[node], at),
+            Node::Op(op, _) => self.best(Goal::Value(op, self.graph.width(node)), &[node], at),
             Node::Leaf(Atom::Load { memory, bits, address, .. }) => {
                 self.access(Goal::Load(memory, bits), &[address], at)
             }
@@ -238,7 +238,7 @@ impl<'a> Tiler<'a> {
     /// The cheapest rule for the goal whose patterns match `args`, for an instruction that runs `at` that position.
     pub fn best(&mut self, goal: Goal, args: &[NodeId], at: Option<Position>) -> Option<Tile<'a>> {
         let swaps = matches!(goal, Goal::Branch(op, _) | Goal::Chain { op, .. } if op.is_commutative());
-        let root = matches!(goal, Goal::Value(_) | Goal::Number).then(|| args[0]);
+        let root = matches!(goal, Goal::Value(..) | Goal::Number).then(|| args[0]);
         let is_access = matches!(goal, Goal::Load(..) | Goal::Store(..) | Goal::Update(..));
         let (target, is_frame_code) = (self.target, self.is_frame_code);
         let mut best: Option<Tile<'a>> = None;

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use isakit_ops::{Graph, Node, Op};
+use isakit_ops::{Graph, Node, Op, Width};
 use isakit_spec::semantics::{Leaf, Place, Semantics, Statement};
 use isakit_spec::{Family, Machine};
 use smallvec::SmallVec;
@@ -16,8 +16,10 @@ pub enum Purpose {
     Computes(Op),
     /// It changes nothing but flags.
     Compares,
-    /// Its result depends on flags.
-    ReadsFlags,
+    /// These three read flags: to make a number of them, to choose by them, or for anything else.
+    Sets,
+    Chooses,
+    Carries,
     Branches,
     Jumps,
     Serves,
@@ -28,32 +30,52 @@ pub struct Entry {
     family: Family,
     /// A family of a small description has no example to judge by, and is studied for every purpose.
     purposes: Option<SmallVec<[Purpose; 2]>>,
-    templates: OnceLock<Vec<TemplateId>>,
+    templates: ByWidth<Vec<TemplateId>>,
+}
+
+/// Something for the word, and for each power of two below it.
+#[derive(Debug, Default)]
+pub struct ByWidth<T>([OnceLock<T>; 7]);
+
+impl<T> ByWidth<T> {
+    pub fn get(&self, width: Width, word: Width, make: impl FnOnce() -> T) -> Option<&T> {
+        let is_part = (2..word).contains(&width) && width.is_power_of_two();
+        (is_part || width == word).then(|| self.0[if is_part { width.ilog2() as usize } else { 0 }].get_or_init(make))
+    }
 }
 
 pub fn catalogue(machine: &Machine, registers: &Registers) -> Vec<Entry> {
     let entry = |family: Family| Entry {
         purposes: family.example.as_ref().map(|example| purposes(machine, &example.semantics)),
         family,
-        templates: OnceLock::new(),
+        templates: ByWidth::default(),
     };
     machine.families(&|file| registers.is_worth_naming(machine, file)).into_iter().map(entry).collect()
 }
 
 impl Target {
-    /// The templates that may serve any of these purposes, cheapest first.
-    pub(super) fn templates_for(&self, wanted: &[Purpose]) -> Vec<TemplateId> {
+    /// The templates that may serve any of these purposes on registers of any of these widths, cheapest first.
+    pub(super) fn templates_for(&self, wanted: &[Purpose], widths: &[Width]) -> Vec<TemplateId> {
+        let word = self.machine.word;
+        let widths = if self.machine.is_large() { widths } else { &[word] };
         let serves =
             |entry: &&Entry| entry.purposes.as_ref().is_none_or(|own| own.iter().any(|it| wanted.contains(it)));
-        let entries = self.catalogue.iter().filter(serves);
-        let mut ids: Vec<TemplateId> =
-            entries.flat_map(|entry| entry.templates.get_or_init(|| self.study(&entry.family))).copied().collect();
+        let mut ids: Vec<TemplateId> = Vec::new();
+        for entry in self.catalogue.iter().filter(serves) {
+            ids.extend(
+                widths
+                    .iter()
+                    .filter_map(|&width| entry.templates.get(width, word, || self.study(&entry.family, width)))
+                    .flatten(),
+            );
+        }
         ids.sort_by_key(|&id| self.templates[id].cost);
         ids
     }
 
-    fn study(&self, family: &Family) -> Vec<TemplateId> {
-        let outlines = self.machine.outlines(family, &|file| self.registers.is_worth_naming(&self.machine, file));
+    fn study(&self, family: &Family, width: Width) -> Vec<TemplateId> {
+        let outlines =
+            self.machine.outlines(family, width, &|file| self.registers.is_worth_naming(&self.machine, file));
         outlines
             .into_iter()
             .flat_map(|outline| self.bind(outline))
@@ -81,16 +103,25 @@ fn purposes(machine: &Machine, semantics: &Semantics) -> SmallVec<[Purpose; 2]> 
         while let Node::Op(Op::ZExt | Op::SExt | Op::Trunc, [inner, ..]) = graph.node(value) {
             value = inner;
         }
+        let reads_flags = graph.any_leaf(value, &mut |leaf: Leaf| flags_read.contains(&Node::Leaf(leaf)));
         purposes.push(match graph.node(value) {
-            _ if graph.any_leaf(value, &mut |leaf: Leaf| flags_read.contains(&Node::Leaf(leaf))) => Purpose::ReadsFlags,
+            _ if reads_flags && graph.width(value) == 1 => Purpose::Sets,
+            Node::Op(Op::Select, _) if reads_flags => Purpose::Chooses,
+            _ if reads_flags => Purpose::Carries,
             Node::Op(op, _) if graph.width(value) > 1 => Purpose::Computes(op),
             _ => Purpose::Moves,
         });
     }
+    // No rule can use a store, or a result in a register of its choice, that comes with another.
+    let is_chosen =
+        |it: &Statement| matches!(it, Statement::Store { .. } | Statement::Write { place: Place::Operand(_), .. });
+    if purposes.len() > 1 && semantics.body.iter().any(is_chosen) {
+        return SmallVec::new();
+    }
     if semantics.may_jump() {
         purposes.push(Purpose::Branches);
     } else if purposes.is_empty() {
-        purposes.push(if flags_read.is_empty() { Purpose::Compares } else { Purpose::ReadsFlags });
+        purposes.push(if flags_read.is_empty() { Purpose::Compares } else { Purpose::Carries });
     }
     purposes
 }

@@ -6,11 +6,13 @@ use smallvec::SmallVec;
 use super::catalogue::Purpose;
 use super::offers::Role;
 use super::rules::Table;
-use super::{Goal, Reg, Site, Target, Template, TemplateId};
+use super::{Goal, Reg, Rule, Site, Target, Template, TemplateId};
 use crate::graph::{Atom, WordGraph};
 
 /// A truth table of more flags would not fit in its integer.
 const MAX_FLAGS: usize = 7;
+/// A choice and its comparison hold up to six values at once, as each may have an operand in memory.
+const ROOM_FOR_CHOICE: usize = 7;
 
 /// A test of flags.
 #[derive(Debug, PartialEq, Eq)]
@@ -32,12 +34,12 @@ pub struct Branch {
     pub longer: Vec<TemplateId>,
 }
 
+/// The instructions that make a number of flags, or those that choose by them.
 #[derive(Debug, Default)]
 pub struct FlagUsers {
     pub rules: Table,
-    /// If every condition can be made a number, how many bits of the register that sets.
-    set_bits: Option<Width>,
-    can_choose: bool,
+    /// If they serve every condition, how many bits of a register they set.
+    bits: Option<Width>,
 }
 
 impl Target {
@@ -46,21 +48,21 @@ impl Target {
     }
 
     pub fn set_bits(&self) -> Option<Width> {
-        self.flag_users().set_bits
+        self.setting().bits
     }
 
     /// Whether any comparison can choose between two registers with no jump.
-    pub fn can_choose(&self) -> bool {
-        self.flag_users().can_choose
+    pub fn can_choose(&self, registers: usize) -> bool {
+        registers >= ROOM_FOR_CHOICE && self.choosing().bits.is_some()
     }
 
     /// The cheapest for each test, of the templates that only jump, conditionally, to an address that they are given.
     pub(super) fn branches(&self) -> &[Branch] {
         self.branches.get_or_init(|| {
             let mut branches: Vec<Branch> = Vec::new();
-            for id in self.templates_for(&[Purpose::Branches]) {
+            for id in self.templates_for(&[Purpose::Branches], &[self.machine.word]) {
                 let template = &self.templates[id];
-                let Some(test) = jump_condition(template) else { continue };
+                let Some(test) = jump_condition(template).filter(|_| self.is_usable(id)) else { continue };
                 let on_flags = self.condition(&template.graph, test);
                 match branches.iter_mut().find(|known| self.is_same_test(known, template, test, &on_flags)) {
                     Some(known) if self.reach(id) > self.reach(*known.longer.last().unwrap_or(&known.template)) => {
@@ -112,52 +114,65 @@ impl Target {
         Some(Condition { flags, holds })
     }
 
-    pub(super) fn flag_users(&self) -> &FlagUsers {
-        self.flag_users.get_or_init(|| {
-            let (mut users, mut set_bits) = (FlagUsers::default(), None);
-            // An operand may have to be copied after the flags are set.
-            let mut hops = self.route(Reg(0), Reg(0)).into_iter().flat_map(|route| &route.hops);
-            if hops.any(|hop| self.templates[hop.template].summary.writes.len() > 1) {
-                return users;
-            }
-            for id in self.templates_for(&[Purpose::ReadsFlags]) {
-                let template = &self.templates[id];
-                for offer in template.offers.iter().filter(|offer| matches!(offer.output, Some(Site::Operand(_)))) {
-                    let (test, goal): (_, fn(TemplateId) -> Goal) = match offer.role {
-                        Role::Sets(test, bits) if *set_bits.get_or_insert(bits) == bits => (test, Goal::Set),
-                        Role::Chooses(test) => (test, Goal::Choose),
-                        _ => continue,
-                    };
-                    if template.reads.iter().any(|&site| matches!(site, Site::Fixed(_)) && !self.is_flag(site)) {
-                        continue;
-                    }
-                    let on_flags = self.condition(&template.graph, test);
-                    let Some(branch) = self.branches().iter().find(|it| on_flags.is_some() && it.on_flags == on_flags)
-                    else {
-                        continue;
-                    };
-                    self.add_rule(&mut users.rules, goal(branch.template), id, None, &offer.patterns, offer.output);
-                    // Choosing by the opposite condition is choosing the other way round.
-                    if let (Some(inverse), &[x, y]) = (branch.inverse, &offer.patterns[..]) {
-                        self.add_rule(&mut users.rules, goal(inverse), id, None, &[y, x], offer.output);
-                    }
+    pub(super) fn setting(&self) -> &FlagUsers {
+        self.setting.get_or_init(|| {
+            let widths: Vec<Width> =
+                std::iter::successors(Some(self.machine.word), |width| Some(width / 2).filter(|&half| half > 1))
+                    .collect();
+            self.flag_users(self.templates_for(&[Purpose::Sets], &widths), Goal::Set, |role| match role {
+                Role::Sets(test, bits) => Some((test, bits)),
+                _ => None,
+            })
+        })
+    }
+
+    pub(super) fn choosing(&self) -> &FlagUsers {
+        let word = self.machine.word;
+        let test = |role| if let Role::Chooses(test) = role { Some((test, word)) } else { None };
+        self.choosing
+            .get_or_init(|| self.flag_users(self.templates_for(&[Purpose::Chooses], &[word]), Goal::Choose, test))
+    }
+
+    fn flag_users(
+        &self,
+        ids: Vec<TemplateId>,
+        goal: fn(TemplateId) -> Goal,
+        test: impl Fn(Role) -> Option<(NodeId, Width)>,
+    ) -> FlagUsers {
+        let FlagUsers { mut rules, mut bits } = FlagUsers::default();
+        // An operand may have to be copied after the flags are set.
+        let mut hops = self.route(Reg(0), Reg(0)).into_iter().flat_map(|route| &route.hops);
+        let copies_keep_flags = hops.all(|hop| self.templates[hop.template].summary.writes.len() == 1);
+        for id in ids.into_iter().filter(|_| copies_keep_flags) {
+            let template = &self.templates[id];
+            let is_free = |site| matches!(site, Site::Operand(_)) || self.is_flag(site);
+            for offer in template
+                .offers
+                .iter()
+                .filter(|offer| offer.output.iter().chain(&template.reads).all(|&site| is_free(site)))
+            {
+                let Some((test, _)) = test(offer.role).filter(|found| *bits.get_or_insert(found.1) == found.1) else {
+                    continue;
+                };
+                let on_flags = self.condition(&template.graph, test);
+                let Some(branch) = self.branches().iter().find(|it| on_flags.is_some() && it.on_flags == on_flags)
+                else {
+                    continue;
+                };
+                self.add_rule(&mut rules, goal(branch.template), id, None, &offer.patterns, offer.output);
+                // Choosing by the opposite condition is choosing the other way round.
+                if let (Some(inverse), &[x, y]) = (branch.inverse, &offer.patterns[..]) {
+                    self.add_rule(&mut rules, goal(inverse), id, None, &[y, x], offer.output);
                 }
             }
-            let takes_registers =
-                |rule: &super::Rule| rule.patterns.iter().all(|&it| self.patterns(rule).as_input(it).is_some());
-            let serves_all = |goal: fn(TemplateId) -> Goal| {
-                let is_served = |it: &Branch| {
-                    it.inverse.is_some()
-                        && users.rules.get(&goal(it.template)).is_some_and(|rules| rules.iter().any(takes_registers))
-                };
-                !self.branches().is_empty() && self.branches().iter().all(is_served)
-            };
-            FlagUsers {
-                set_bits: set_bits.filter(|_| serves_all(Goal::Set)),
-                can_choose: serves_all(Goal::Choose),
-                ..users
-            }
-        })
+        }
+        let takes_registers = |rule: &Rule| {
+            rule.patterns.iter().all(|&it| self.patterns(rule).as_input(it).is_some()) && self.is_usable(rule.template)
+        };
+        let is_served = |it: &Branch| {
+            it.inverse.is_some() && rules.get(&goal(it.template)).is_some_and(|rules| rules.iter().any(takes_registers))
+        };
+        FlagUsers { bits: bits.filter(|_| !rules.is_empty() && self.branches().iter().all(is_served)), rules }
     }
 }
 

@@ -54,7 +54,7 @@ impl Target {
     pub(super) fn derive_control(&mut self) {
         let mut control = Control::default();
         let mut returns = Vec::new();
-        for id in self.templates_for(&[Purpose::Jumps]) {
+        for id in self.templates_for(&[Purpose::Jumps], &[self.machine.word]) {
             let template = &self.templates[id];
             let summary = &template.summary;
             let Some(jump) = summary.jump.filter(|_| template.outline.modes.is_none()) else { continue };
@@ -64,7 +64,7 @@ impl Target {
             if !always || !summary.calls.is_empty() || summary.may_fault || !sites.into_iter().all(own_state) {
                 continue;
             }
-            let Some(growth) = self.stack_growth(id) else { continue };
+            let Some(growth) = self.stack_growth(id).filter(|_| self.is_usable(id)) else { continue };
             if template.target_operand().is_none() {
                 returns.extend((!template.has_free_number() && summary.stores.is_empty()).then_some(id));
             } else if self.saves_return_address(id) {

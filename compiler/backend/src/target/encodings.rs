@@ -61,12 +61,14 @@ impl Target {
         }
     }
 
-    fn encodings(&self, opcode: Opcode) -> Option<&Encodings> {
-        self.encodings_of(&self.templates[opcode.template], opcode.mode)
+    /// Whether a template that takes no addressing mode can be encoded with any general registers.
+    pub(super) fn is_usable(&self, id: TemplateId) -> bool {
+        self.templates[id].outline.modes.is_none() && self.encodings(id.into()).is_some()
     }
 
     /// `None` unless between them they take any general registers.
-    pub(super) fn encodings_of<'t>(&self, template: &'t Template, mode: Option<usize>) -> Option<&'t Encodings> {
+    fn encodings(&self, Opcode { template, mode }: Opcode) -> Option<&Encodings> {
+        let template = &self.templates[template];
         let find = || {
             let (outline, set) = (&*template.outline, template.outline.modes.map(|set| self.modes(set)));
             let spellings =

@@ -75,7 +75,7 @@ impl Target {
 
     pub(super) fn chain_rules(&self) -> Table {
         let operators = [Op::Add, Op::Sub, Op::LShr];
-        let purposes = [&operators.map(Purpose::Computes)[..], &[Purpose::ReadsFlags]].concat();
+        let purposes = [&operators.map(Purpose::Computes)[..], &[Purpose::Carries]].concat();
         let (mut table, mut setters) = (Table::default(), self.setters(&purposes, self.machine.word));
         setters.retain(|setter| self.templates[setter.template].summary.loads == 0);
         operators.into_iter().for_each(|op| self.add_chain(&mut table, op, &setters));
@@ -83,7 +83,7 @@ impl Target {
     }
 
     fn setters(&self, purposes: &[Purpose], width: Width) -> Vec<Setter<'_>> {
-        self.templates_for(purposes).into_iter().filter_map(|id| self.as_setter(id, width)).collect()
+        self.templates_for(purposes, &[width]).into_iter().filter_map(|id| self.as_setter(id, width)).collect()
     }
 
     fn as_setter(&self, id: TemplateId, width: Width) -> Option<Setter<'_>> {

@@ -55,7 +55,8 @@ pub struct Target {
     modes: Vec<OnceLock<modes::ModeSet>>,
     tables: rules::Tables,
     branches: OnceLock<Vec<conditions::Branch>>,
-    flag_users: OnceLock<conditions::FlagUsers>,
+    setting: OnceLock<conditions::FlagUsers>,
+    choosing: OnceLock<conditions::FlagUsers>,
     services: OnceLock<services::Services>,
     is_position_independent: OnceLock<bool>,
 }
@@ -74,7 +75,8 @@ impl Target {
             routes: moves::Routes::default(),
             tables: rules::Tables::default(),
             branches: OnceLock::new(),
-            flag_users: OnceLock::new(),
+            setting: OnceLock::new(),
+            choosing: OnceLock::new(),
             services: OnceLock::new(),
             is_position_independent: OnceLock::new(),
         };

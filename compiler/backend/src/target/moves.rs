@@ -38,7 +38,8 @@ impl Target {
         let classes: Vec<Reg> =
             std::iter::once(Reg(0)).chain(special.filter(|&reg| registers.bits(reg) == self.machine.word)).collect();
         let mut routes = Routes::default();
-        for (template, from, to) in self.templates_for(&[Purpose::Moves]).into_iter().filter_map(|id| self.as_move(id))
+        for (template, from, to) in
+            self.templates_for(&[Purpose::Moves], &[self.machine.word]).into_iter().filter_map(|id| self.as_move(id))
         {
             let target = &*self;
             let ends = |site| classes.iter().copied().filter(move |&reg| target.reaches(template.into(), site, reg));
@@ -73,6 +74,6 @@ impl Target {
         let Atom::Input(from) = template.graph.as_atom(value)? else { return None };
         let any_general = |site| !matches!(site, Site::Fixed(reg) if self.registers.is_general(reg));
         let plain = summary.is_pure() && summary.loads == 0 && !summary.may_fault && !template.has_free_number();
-        (plain && from != to && any_general(from) && any_general(to)).then_some((id, from, to))
+        (plain && from != to && any_general(from) && any_general(to) && self.is_usable(id)).then_some((id, from, to))
     }
 }

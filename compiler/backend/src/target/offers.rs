@@ -70,7 +70,7 @@ impl Target {
 fn value_role(graph: &WordGraph, value: NodeId) -> Option<(Role, NodeId)> {
     Some(match graph.node(value) {
         _ if graph.is_static(value) => (Role::Meets(Goal::Number), value),
-        Node::Op(op, _) => (Role::Meets(Goal::Value(op)), value),
+        Node::Op(op, _) => (Role::Meets(Goal::Value(op, graph.width(value))), value),
         Node::Leaf(Atom::Load { memory, bits, address, .. }) => (Role::Meets(Goal::Load(memory, bits)), address),
         Node::Leaf(Atom::Address) => (Role::FormsAddress, value),
         _ => return None,

@@ -42,6 +42,8 @@ pub struct Registers {
     scratch: Vec<bool>,
     pub names: Vec<String>,
     pub general: usize,
+    /// The widths at which writing a general register defines all of it: the word, and those of views that clear.
+    pub whole_widths: Vec<Width>,
     pub zero: Option<Reg>,
     pub stack_pointer: Vec<Reg>,
     pub link: Vec<Reg>,
@@ -61,6 +63,7 @@ impl Registers {
             units,
             pieces,
             general,
+            whole_widths: vec![machine.word],
             zero: None,
             stack_pointer: Vec::new(),
             link: Vec::new(),
@@ -81,6 +84,12 @@ impl Registers {
         let reserved = general_files.flat_map(|file| &machine.files[file].registers).flat_map(|&id| registers.regs(id));
         let kept: Vec<Reg> = reserved.chain(stack_pointer.clone()).chain(link.clone()).chain(registers.zero).collect();
         kept.into_iter().for_each(|reg| registers.scratch[reg.index()] = false);
+        for (id, file) in machine.files.iter() {
+            let clears = matches!(machine.registers[file.registers[0]].storage, Storage::View { clears: true, .. });
+            if clears && registers.is_general_file(id) && !registers.whole_widths.contains(&file.bits) {
+                registers.whole_widths.push(file.bits);
+            }
+        }
         Registers { stack_pointer, link, ..registers }
     }
 

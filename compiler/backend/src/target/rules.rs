@@ -7,7 +7,7 @@ use isakit_spec::MemoryId;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::catalogue::Purpose;
+use super::catalogue::{ByWidth, Purpose};
 use super::offers::Role;
 use super::registers::Reg;
 use super::services::Port;
@@ -18,7 +18,7 @@ use crate::graph::{Atom, WordGraph};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Goal {
     /// Computes a value with this operator at its root. One that is narrower than a word is extended with zeros.
-    Value(Op),
+    Value(Op, Width),
     /// Makes a number.
     Number,
     /// Patterns: the address.
@@ -60,48 +60,54 @@ pub type Table = FxHashMap<Goal, Vec<Rule>>;
 #[derive(Debug, Default)]
 pub struct Tables {
     moves: OnceLock<Table>,
-    values: [OnceLock<Table>; Op::ALL.len()],
-    /// For the word, and for each power of two below it.
-    branches: [OnceLock<Table>; 7],
+    stores: ByWidth<Table>,
+    values: [ByWidth<Table>; Op::ALL.len()],
+    branches: ByWidth<Table>,
     chains: OnceLock<Table>,
 }
 
 impl Target {
     pub(crate) fn rules(&self, goal: Goal) -> &[Rule] {
-        let tables = &self.tables;
+        let (tables, word, whole) = (&self.tables, self.machine.word, &self.registers.whole_widths[..]);
+        let moves = |widths: &[Width]| self.templates_for(&[Purpose::Moves], widths);
+        // A width that is no power of two shares the word's table.
+        let class = |width: Width| if width.is_power_of_two() && width > 1 { width.min(word) } else { word };
         let table = match goal {
-            Goal::Number | Goal::Load(..) | Goal::Store(..) => tables.moves.get_or_init(|| self.offered(None)),
-            Goal::Value(op) | Goal::Update(_, _, op) => {
-                tables.values[op as usize].get_or_init(|| self.offered(Some(op)))
+            Goal::Number | Goal::Load(..) => {
+                Some(tables.moves.get_or_init(|| self.offered(moves(whole), None, |goal| matches!(goal, Goal::Number | Goal::Load(..)))))
             }
-            Goal::Branch(_, width) if width == self.machine.word => {
-                tables.branches[0].get_or_init(|| self.branch_rules(width))
-            }
-            Goal::Branch(_, width @ 2..) if width.is_power_of_two() && width < self.machine.word => {
-                tables.branches[width.ilog2() as usize].get_or_init(|| self.branch_rules(width))
-            }
-            Goal::Branch(..) => return &[],
-            Goal::Set(_) | Goal::Choose(_) => &self.flag_users().rules,
-            Goal::Chain { .. } => tables.chains.get_or_init(|| self.chain_rules()),
-            Goal::Service(_) => &self.services().rules,
+            Goal::Store(_, bits) => tables.stores.get(class(bits), word, || {
+                self.offered(moves(&[class(bits)]), None, |goal| matches!(goal, Goal::Store(_, own) if class(own) == class(bits)))
+            }),
+            Goal::Value(op, width) | Goal::Update(_, width, op) => tables.values[op as usize].get(class(width), word, || {
+                let mut ids = self.templates_for(&[Purpose::Computes(op)], &[class(width)]);
+                ids.extend(if class(width) == word && self.machine.is_large() { moves(whole) } else { Vec::new() });
+                let is_own = |goal| matches!(goal, Goal::Value(own, bits) | Goal::Update(_, bits, own) if own == op && class(bits) == class(width));
+                self.offered(ids, matches!(op, Op::Add | Op::Shl).then_some(Goal::Value(op, word)), is_own)
+            }),
+            Goal::Branch(_, width) => tables.branches.get(width, word, || self.branch_rules(width)),
+            Goal::Set(_) => Some(&self.setting().rules),
+            Goal::Choose(_) => Some(&self.choosing().rules),
+            Goal::Chain { .. } => Some(tables.chains.get_or_init(|| self.chain_rules())),
+            Goal::Service(_) => Some(&self.services().rules),
         };
-        table.get(&goal).map_or(&[], Vec::as_slice)
+        table.and_then(|table| table.get(&goal)).map_or(&[], Vec::as_slice)
     }
 
-    /// The rules for the goals that have this operator, or else none.
-    fn offered(&self, op: Option<Op>) -> Table {
+    /// The rules that these templates offer for the wanted goals. One that forms addresses is taken to meet `sum`, or
+    /// else to make numbers.
+    fn offered(&self, ids: Vec<TemplateId>, sum: Option<Goal>, is_wanted: impl Fn(Goal) -> bool) -> Table {
         let mut table = Table::default();
-        for id in self.templates_for(&[Purpose::Moves, op.map_or(Purpose::Moves, Purpose::Computes)]) {
-            let template = &self.templates[id];
-            for offer in &template.offers {
-                let goal = match (offer.role, op) {
-                    (Role::Meets(goal @ (Goal::Value(own) | Goal::Update(_, _, own))), _) if op == Some(own) => goal,
-                    (Role::Meets(goal @ (Goal::Number | Goal::Load(..) | Goal::Store(..))), None) => goal,
-                    (Role::FormsAddress, None) => Goal::Number,
-                    (Role::FormsAddress, Some(op @ (Op::Add | Op::Shl))) => Goal::Value(op),
+        for id in ids {
+            for offer in &self.templates[id].offers {
+                let goal = match offer.role {
+                    Role::Meets(goal) => goal,
+                    Role::FormsAddress => sum.unwrap_or(Goal::Number),
                     _ => continue,
                 };
-                self.add_rule(&mut table, goal, id, None, &offer.patterns, offer.output);
+                if is_wanted(goal) {
+                    self.add_rule(&mut table, goal, id, None, &offer.patterns, offer.output);
+                }
             }
         }
         table
@@ -130,7 +136,7 @@ impl Target {
             sites.any(|site| matches!(site, Site::Fixed(reg) if self.registers.is_general(reg)));
         if !summary.writes.iter().all(|write| harmless(write.0))
             || summary.loads > loads + usize::from(matches!(goal, Goal::Load(..)))
-            || summary.may_fault && !matches!(goal, Goal::Value(op) if op.is_division())
+            || summary.may_fault && !matches!(goal, Goal::Value(op, _) if op.is_division())
             // With few registers, a base and an index might not fit beside the fixed ones.
             || template.outline.modes.is_some() && (fixes_general_register || !atoms.contains(&Atom::Address))
         {
@@ -175,53 +181,55 @@ impl Target {
     }
 
     pub fn cost_at(&self, op: Op, width: Width) -> Option<u32> {
-        let mut rules = self.rules(Goal::Value(op)).iter();
-        let fits = |rule: &&Rule| {
-            let graph = self.patterns(rule);
-            graph.width(rule.patterns[0]) == width && self.are_two_registers(graph, &graph.children(rule.patterns[0]))
-        };
-        rules.find(fits).map(|rule| rule.cost)
+        // An instruction on part of a register leaves a word behind only if it clears the rest.
+        if self.machine.is_large() && !self.registers.whole_widths.contains(&width) {
+            return None;
+        }
+        let fits = |rule: &Rule, graph: &WordGraph| self.are_two_registers(graph, &graph.children(rule.patterns[0]));
+        self.first_rule(Goal::Value(op, width), fits).map(|rule| rule.cost)
+    }
+
+    /// The cheapest rule that passes the test, of those that surely take any registers.
+    fn first_rule(&self, goal: Goal, test: impl Fn(&Rule, &WordGraph) -> bool) -> Option<&Rule> {
+        self.rules(goal).iter().find(|rule| test(rule, self.patterns(rule)) && self.is_usable(rule.template))
     }
 
     /// Whether an instruction shifts a word by exactly one place.
     pub fn shifts_by_one(&self, op: Op) -> bool {
-        self.rules(Goal::Value(op)).iter().any(|rule| {
-            let (graph, root) = (self.patterns(rule), rule.patterns[0]);
-            graph.width(root) == self.machine.word && graph.as_const(graph.children(root)[1]) == Some(1)
-        })
+        let by_one = |rule: &Rule, graph: &WordGraph| graph.as_const(graph.children(rule.patterns[0])[1]) == Some(1);
+        self.first_rule(Goal::Value(op, self.machine.word), by_one).is_some()
     }
 
     /// Whether one instruction gives a comparison's result.
     pub fn can_set(&self) -> bool {
-        self.rules(Goal::Value(Op::ZExt)).iter().any(|rule| {
-            let graph = self.patterns(rule);
-            let Node::Op(Op::ULt | Op::SLt, [x, y, _]) = graph.node(graph.children(rule.patterns[0])[0]) else {
-                return false;
-            };
-            graph.width(x) == self.machine.word && self.are_two_registers(graph, &[x, y])
-        })
+        let compares = |rule: &Rule, graph: &WordGraph| match graph.node(graph.children(rule.patterns[0])[0]) {
+            Node::Op(Op::ULt | Op::SLt, [x, y, _]) => {
+                graph.width(x) == self.machine.word && self.are_two_registers(graph, &[x, y])
+            }
+            _ => false,
+        };
+        self.first_rule(Goal::Value(Op::ZExt, self.machine.word), compares).is_some()
     }
 
     /// Whether registers can be compared in every way at this width.
     pub fn compares_at(&self, width: Width) -> bool {
         let has = |op| {
-            self.rules(Goal::Branch(op, width))
-                .iter()
-                .any(|rule| self.are_two_registers(self.patterns(rule), &rule.patterns))
+            self.first_rule(Goal::Branch(op, width), |rule, graph| self.are_two_registers(graph, &rule.patterns))
+                .is_some()
         };
         (has(Op::Eq) || has(Op::Ne)) && has(Op::ULt) && has(Op::SLt)
     }
 
     /// Whether an instruction tests the bits that two values share.
-    pub fn tests_bits(&self) -> bool {
-        let mut rules = self.rules(Goal::Branch(Op::Eq, self.machine.word)).iter();
-        rules.any(|rule| self.patterns(rule).as_op(rule.patterns[0], Op::And).is_some())
+    pub fn tests_bits(&self, width: Width) -> bool {
+        self.first_rule(Goal::Branch(Op::Eq, width), |rule, graph| graph.as_op(rule.patterns[0], Op::And).is_some())
+            .is_some()
     }
 
     /// Whether sums, differences or shifts of any words can carry from one to the next.
     pub fn can_chain(&self, op: Op) -> bool {
-        let takes_any = |rule: &Rule| op.is_shift() || self.are_two_registers(self.patterns(rule), &rule.patterns);
-        [true, false].into_iter().all(|first| self.rules(Goal::Chain { op, first }).iter().any(takes_any))
+        let takes_any = |rule: &Rule, graph: &WordGraph| op.is_shift() || self.are_two_registers(graph, &rule.patterns);
+        [true, false].into_iter().all(|first| self.first_rule(Goal::Chain { op, first }, takes_any).is_some())
     }
 
     /// The graph that holds a rule's patterns.
@@ -239,7 +247,7 @@ impl Target {
 /// The two register operands that the rule's result treats alike, if it does.
 fn commuting_operands(graph: &WordGraph, goal: Goal, patterns: &[NodeId]) -> Option<(usize, usize)> {
     let sides = match goal {
-        Goal::Value(op) if op.is_commutative() && op.arity() == 2 => graph.children(patterns[0]),
+        Goal::Value(op, _) if op.is_commutative() && op.arity() == 2 => graph.children(patterns[0]),
         Goal::Chain { op, .. } if op.is_commutative() => patterns.into(),
         _ => return None,
     };

@@ -108,10 +108,14 @@ impl Target {
 
     fn service_offers(&self) -> Vec<Offer<'_>> {
         let mut offers = Vec::new();
-        for id in self.templates_for(&[Purpose::Serves]) {
+        for id in self.templates_for(&[Purpose::Serves], &[self.machine.word]) {
             let Template { summary, graph, reads, .. } = &self.templates[id];
             let reads_state = reads.iter().any(|site| matches!(site, Site::Fixed(_)));
-            if summary.jump.is_some() || !summary.stores.is_empty() || summary.calls.is_empty() && !reads_state {
+            if summary.jump.is_some()
+                || !summary.stores.is_empty()
+                || summary.calls.is_empty() && !reads_state
+                || !self.is_usable(id)
+            {
                 continue;
             }
             let output = summary.writes.iter().find(|write| match write.0 {

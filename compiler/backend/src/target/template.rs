@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use isakit_ops::{Build, NodeId, Op};
-use isakit_spec::{FormId, MemoryId, OperandKind, Outline};
+use isakit_spec::{MemoryId, OperandKind, Outline, Price};
 
 use super::Target;
 use super::encodings::Encodings;
@@ -76,34 +76,34 @@ impl Template {
 }
 
 impl Target {
-    /// Every usable binding of the outline's operands.
+    /// Every binding of the outline's operands.
     pub(super) fn bind(&self, outline: Outline) -> Vec<Template> {
         let (machine, outline) = (&*self.machine, Arc::new(outline));
-        let cheapest_mode = outline.modes.and_then(|set| self.modes(set).modes.first()).map(|mode| &mode.spellings[0]);
-        let example = OnceLock::new();
+        let (instructions, Price { bits, cycles, taken_cycles }) = match outline.price {
+            Some(price) => (1, price),
+            None => {
+                let Some(form) = machine.forms_of(&outline, None).next().map(|id| &machine.forms[id]) else {
+                    return Vec::new();
+                };
+                let bits = form.size * machine.code().unit;
+                (form.expands_to.unwrap_or(1), Price { bits, cycles: form.cycles, taken_cycles: form.taken_cycles })
+            }
+        };
         let template = |operands: Vec<Bound>| {
             let mut graph = WordGraph::new(machine.word);
             let mut summary = summarise(machine, &self.registers, &mut graph, &outline.semantics, &operands)?;
             let reads = reads(&graph, summary.expressions(), &operands)?;
             let offers = self.offers(&mut graph, &summary);
-            // All that this could do is overwrite part of a register.
-            if offers.is_empty() && !summary.parts.is_empty() && summary.is_pure() && machine.is_large() {
-                return None;
-            }
-            let example: FormId = (*example.get_or_init(|| machine.forms_of(&outline, cheapest_mode).next()))?;
-            let form = &machine.forms[example];
-            summary.writes_early |= form.expands_to.is_some_and(|length| length > 1);
+            summary.writes_early |= instructions > 1;
             let always_jumps = summary.jump.is_some_and(|jump| graph.as_const(jump.condition).is_some());
-            let cycles = form.cycles + if always_jumps { form.taken_cycles } else { 0 };
             // A branch that is bound to be taken is as quick as a jump, but harder to read.
-            let cost = cost(form.expands_to.unwrap_or(1) + cycles, form.size * machine.code().unit)
-                + u32::from(always_jumps && form.taken_cycles > 0);
+            let taken = if always_jumps && taken_cycles > 0 { cost(taken_cycles, 8) } else { 0 };
+            let cost = cost(instructions + cycles, bits) + taken;
             let opposite = summary.jump.map(|jump| graph.not(jump.condition));
             let modes = outline.modes.map_or(1, |set| self.modes(set).modes.len());
             let encodings = std::iter::repeat_with(OnceLock::new).take(modes).collect();
             let outline = outline.clone();
-            let template = Template { outline, operands, graph, summary, reads, cost, offers, opposite, encodings };
-            (cheapest_mode.is_some() || self.encodings_of(&template, None).is_some()).then_some(template)
+            Some(Template { outline, operands, graph, summary, reads, cost, offers, opposite, encodings })
         };
         self.variants(&outline).into_iter().filter_map(template).collect()
     }

@@ -4,13 +4,17 @@ use isakit_compiler::Level;
 
 use crate::support::Toolchain;
 
-/// Looks at the function `f`, which is exported so that it stays whole.
-#[track_caller]
-fn check(machine: &str, registers: Option<usize>, text: &str, present: &[&str], absent: &[&str]) {
+/// That of the function `f`, which is exported so that it stays whole.
+fn assembly(machine: &str, registers: Option<usize>, text: &str) -> String {
     let tools = Toolchain::named(machine);
     let program = tools.analyse(&format!("{text} fun main() {{}}"), Level::O2);
     let assembly = isakit_assembler::print(&tools.machine, &tools.compiler.generate(&program, registers).unwrap());
-    let function = assembly.split(".section").find(|section| section.contains("\nf:")).unwrap();
+    assembly.split(".section").find(|section| section.contains("\nf:")).unwrap().to_owned()
+}
+
+#[track_caller]
+fn check(machine: &str, registers: Option<usize>, text: &str, present: &[&str], absent: &[&str]) {
+    let function = assembly(machine, registers, text);
     present.iter().for_each(|piece| assert!(function.contains(piece), "no `{piece}` in {function}"));
     absent.iter().for_each(|piece| assert!(!function.contains(piece), "`{piece}` in {function}"));
 }
@@ -56,4 +60,60 @@ fn constants_are_made_again_rather_than_spilled() {
     let text =
         "export fun f(x: uint, n: uint) -> uint { while (n != 0) { x = (x ^ 0x12345678) + 0x76543210; n -= 1; } x }";
     check("risc32", Some(3), text, &["lui"], &["spill"]);
+}
+
+#[test]
+fn base_index_scale_and_displacement_fold_into_an_update() {
+    let text = "export fun f(p: *u32, i: int, x: u32) { p[i + 3] += x; p[0] ^= 5; }";
+    check("x86-64", None, text, &["add dword ptr [rdi+rsi*4+12], edx", "xor dword ptr [rdi], 5"], &["lea", "mov"]);
+    check("x86-64", None, "export fun f(p: *u8) { p[1] += 200; }", &["add byte ptr [rdi+1], "], &["mov"]);
+}
+
+#[test]
+fn a_memory_operand_commutes_to_where_it_fits() {
+    check("x86-64", None, "export fun f(p: *int, x: int) -> int { *p * x }", &["imul rsi, qword ptr [rdi]"], &[]);
+}
+
+#[test]
+fn narrow_values_are_worked_on_at_their_own_width() {
+    let text = "export fun f(x: u32, y: u32) -> u64 { if (x < y) return 0; ((x >> 7 | x << 25) / y) as u64 }";
+    check("x86-64", None, text, &["cmp e", "div e", "rol e"], &["shl", "shr", "movzx"]);
+}
+
+#[test]
+fn an_addressing_mode_forms_sums_and_small_products() {
+    check("x86-64", None, "export fun f(x: int) -> int { x * 9 }", &["lea rax, [rdi+rdi*8]"], &["mul"]);
+    check("x86-64", None, "export fun f(x: i32, y: i32) -> i32 { x + 4 * y + 7 }", &["lea eax, [rdi+rsi*4+7]"], &["add"]);
+}
+
+#[test]
+fn symbols_are_reached_by_their_distance() {
+    let text = "var table: [int; 9]; export fun f(i: int) -> int { table[2] = i; table[i] }";
+    check("x86-64", None, text, &["[rip+table + 16]", "[rip+table]"], &["movabs"]);
+}
+
+#[test]
+fn flags_make_and_choose_values() {
+    check("x86-64", None, "export fun f(x: int, y: int) -> int { (x < y) as int }", &["setl"], &["jl", "jge"]);
+    check("x86-64", None, "export fun f(x: int, y: int) -> int { if (x < y) x else y }", &["cmov"], &["jl", "jge"]);
+}
+
+#[test]
+fn flags_that_are_already_set_are_used_again() {
+    let masked = "export fun f(p: *int, x: int, y: int) { var z = x & y; if (z > 0) *p = z; }";
+    check("x86-64", None, masked, &["and r"], &["cmp", "test"]);
+    check("cisc16", None, "export fun f(p: *int, x: int) { var z = x - 9; if (z != 0) *p = z; }", &["j"], &["cmp"]);
+    let three_ways = "export fun f(p: *int, x: int, y: int) { if (x < y) *p = 1; else if (x != y) p[1] = 2; }";
+    let assembly = assembly("x86-64", None, three_ways);
+    assert_eq!(assembly.matches("cmp").count(), 1, "{assembly}");
+}
+
+#[test]
+fn flags_are_not_reused_where_an_overflow_would_change_the_answer() {
+    check("x86-64", None, "export fun f(p: *int, x: int, y: int) { var z = x - y; if (z > 0) *p = z; }", &["sub", ", 0\n"], &[]);
+}
+
+#[test]
+fn a_narrow_quotient_needs_only_a_plain_product() {
+    check("x86-64", None, "export fun f(x: i32) -> i32 { x / 7 }", &["imul", "sar"], &["div", "movabs"]);
 }
