@@ -102,6 +102,12 @@ pub(super) fn carry<G: Graph>(
     Some(("carry-is-order", graph.binary(op, subtrahend, minuend)))
 }
 
+/// Adding zero, or subtracting it as its complement and a carry, cannot overflow.
+pub(super) fn overflow<G: Graph>(graph: &mut G, site: Site<G::Value>, carry_in: G::Value) -> Rewritten<G> {
+    let nothing = if graph.as_const(carry_in)? == 1 { mask(graph.width(site.x)) } else { 0 };
+    (site.right? == nothing).then(|| ("overflow-of-nothing", graph.constant(1, 0)))
+}
+
 /// Joins two conditions that together are one comparison.
 pub(super) fn combine<G: Graph>(graph: &mut G, Site { op, width, x, y, .. }: Site<G::Value>) -> Rewritten<G> {
     if width != 1 {

@@ -71,7 +71,7 @@ fn base_index_scale_and_displacement_fold_into_an_update() {
 
 #[test]
 fn a_memory_operand_commutes_to_where_it_fits() {
-    check("x86-64", None, "export fun f(p: *int, x: int) -> int { *p * x }", &["imul rsi, qword ptr [rdi]"], &[]);
+    check("x86-64", None, "export fun f(p: *int, x: int) -> int { *p * x }", &["imul rax, qword ptr [rdi]"], &[]);
 }
 
 #[test]
@@ -83,7 +83,13 @@ fn narrow_values_are_worked_on_at_their_own_width() {
 #[test]
 fn an_addressing_mode_forms_sums_and_small_products() {
     check("x86-64", None, "export fun f(x: int) -> int { x * 9 }", &["lea rax, [rdi+rdi*8]"], &["mul"]);
-    check("x86-64", None, "export fun f(x: i32, y: i32) -> i32 { x + 4 * y + 7 }", &["lea eax, [rdi+rsi*4+7]"], &["add"]);
+    check(
+        "x86-64",
+        None,
+        "export fun f(x: i32, y: i32) -> i32 { x + 4 * y + 7 }",
+        &["lea eax, [rdi+rsi*4+7]"],
+        &["add"],
+    );
 }
 
 #[test]
@@ -110,7 +116,13 @@ fn flags_that_are_already_set_are_used_again() {
 
 #[test]
 fn flags_are_not_reused_where_an_overflow_would_change_the_answer() {
-    check("x86-64", None, "export fun f(p: *int, x: int, y: int) { var z = x - y; if (z > 0) *p = z; }", &["sub", ", 0\n"], &[]);
+    check(
+        "x86-64",
+        None,
+        "export fun f(p: *int, x: int, y: int) { var z = x - y; if (z > 0) *p = z; }",
+        &["sub", ", 0\n"],
+        &[],
+    );
 }
 
 #[test]
