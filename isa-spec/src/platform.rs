@@ -85,6 +85,11 @@ impl Platform {
     pub const KEYS: &[(&str, Platform)] =
         &[("linux-riscv", Platform::LinuxRiscV), ("linux-x86-64", Platform::LinuxX86_64)];
 
+    /// Whether C's plain `char` is signed.
+    pub fn has_signed_char(self) -> bool {
+        self == Platform::LinuxX86_64
+    }
+
     pub fn system_calls(self) -> SystemCalls {
         match self {
             Platform::LinuxRiscV => SystemCalls { read: 63, write: 64, brk: 214, exit: 93, exit_group: 94 },

@@ -63,6 +63,7 @@ pub fn eval<W: Word>(op: Op, from: Width, to: Width, [x, y, z]: [W; 3]) -> W {
         Op::Select => z,
         Op::Carry => top_bit((x & y) | ((x | y) & !x.add(y).add(z))),
         Op::Overflow => top_bit(!(x ^ y) & (x ^ x.add(y).add(z))),
+        _ => W::from_u128(crate::float::eval(op, from, to, x.to_u128(), y.to_u128())),
     }
 }
 

@@ -65,7 +65,7 @@ pub trait Build: Graph + Sized {
 
     /// Arithmetic, logic, a shift or a comparison.
     fn binary(&mut self, op: Op, x: Self::Value, y: Self::Value) -> Self::Value {
-        let width = if op.is_comparison() { 1 } else { self.width(x) };
+        let width = if op.is_test() { 1 } else { self.width(x) };
         self.build(op, width, &[x, y])
     }
 

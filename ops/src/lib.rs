@@ -5,6 +5,7 @@
 
 mod dag;
 mod eval;
+mod float;
 mod graph;
 mod known;
 mod op;

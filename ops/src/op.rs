@@ -37,9 +37,25 @@ pub enum Op {
     Carry,
     /// Whether the signed sum `x + y + c` does not fit.
     Overflow,
+    /// These work on the bits of floats.
+    FAdd,
+    FSub,
+    FMul,
+    FDiv,
+    FEq,
+    FLt,
+    FLe,
+    /// A float at another width.
+    FResize,
+    /// A float from an integer, or an integer from a float by rounding towards zero.
+    FromSigned,
+    FromUnsigned,
+    ToSigned,
+    ToUnsigned,
 }
 
 impl Op {
+    /// Those on integers.
     #[rustfmt::skip]
     pub const ALL: [Op; 27] = [
         Op::Add, Op::Sub, Op::Mul, Op::UMulHigh, Op::SMulHigh, Op::UDiv, Op::SDiv, Op::URem, Op::SRem,
@@ -51,6 +67,7 @@ impl Op {
     pub const fn arity(self) -> usize {
         match self {
             Op::ZExt | Op::SExt | Op::Trunc => 1,
+            Op::FResize | Op::FromSigned | Op::FromUnsigned | Op::ToSigned | Op::ToUnsigned => 1,
             Op::Select | Op::Carry | Op::Overflow => 3,
             _ => 2,
         }
@@ -62,6 +79,16 @@ impl Op {
         matches!(self, Add | Mul | UMulHigh | SMulHigh | And | Or | Xor | Eq | Ne | Carry | Overflow)
     }
 
+    pub const fn is_float(self) -> bool {
+        self as usize >= Op::ALL.len()
+    }
+
+    /// Whether the result of two operands is one bit.
+    pub const fn is_test(self) -> bool {
+        self.is_comparison() || matches!(self, Op::FEq | Op::FLt | Op::FLe)
+    }
+
+    /// Whether it compares integers.
     pub const fn is_comparison(self) -> bool {
         matches!(self, Op::Eq | Op::Ne | Op::ULt | Op::ULe | Op::SLt | Op::SLe)
     }

@@ -7,11 +7,11 @@ mod debug_bench;
 mod debug_conformance;
 mod encodings;
 mod interop;
+mod native;
 mod pictures;
 #[path = "../../tests/commands/pseudo_terminal.rs"]
 #[expect(dead_code, reason = "the tests use more of it")]
 mod pseudo_terminal;
-mod native;
 mod tools;
 mod turnaround;
 mod x86;

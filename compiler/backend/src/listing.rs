@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use isakit_assembler::{Expr, Module};
 
-use crate::mir::{Action, Exit, Function, Loc, VReg};
+use crate::mir::{Action, Destination, Exit, Function, Loc, VReg};
 use crate::target::{Reg, Target};
 
 /// With `colours`, each value is shown with its register.
@@ -29,7 +29,10 @@ pub fn listing(target: &Target, module: &Module, function: &Function, colours: O
                 }
                 Action::Transfer if inputs.is_empty() => "arguments".to_owned(),
                 Action::Transfer => "copy".to_owned(),
-                Action::Call { callee, .. } => format!("call {}", module.symbols[*callee].name),
+                Action::Call { callee: Destination::Pointer, .. } => "call".to_owned(),
+                Action::Call { callee: Destination::Symbol(callee), .. } => {
+                    format!("call {}", module.symbols[*callee].name)
+                }
                 Action::Return => "return".to_owned(),
                 Action::Spill(slot) => format!("spill slot{slot}"),
                 Action::Reload(slot) => format!("reload slot{slot}"),

@@ -97,12 +97,19 @@ pub enum Action {
         commutes: Option<(usize, usize)>,
     },
     Call {
-        callee: SymbolId,
+        callee: Destination,
         clobbers: RegSet,
     },
     Return,
     Spill(u32),
     Reload(u32),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Destination {
+    Symbol(SymbolId),
+    /// The address in the registers that the machine's indirect call takes.
+    Pointer,
 }
 
 /// When, within a unit, each register is last read or first written, and which registers the unit overwrites.

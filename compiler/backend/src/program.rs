@@ -3,15 +3,16 @@
 use std::sync::Arc;
 
 use isakit_assembler::{Scope, SectionKind, SymbolId};
-use isakit_ir::{Function, FunctionId, Linkage, Symbol};
+use isakit_ir::{EffectKind, Function, FunctionId, Linkage, Symbol};
 use isakit_source::{Diagnostic, Diagnostics};
 use isakit_spec::{Endian, image};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::allocate::{Allocation, allocate, check};
 use crate::emit::{Expander, Failure, Frame, Instruction, Snippets, lay_out, on_entry, reuse_flags};
 use crate::listing::listing;
 use crate::lower::{Callee, Needs, Routine, lower, split_edges};
+use crate::mir::Destination;
 use crate::output::Output;
 use crate::select::{Mode, select};
 use crate::target::{Convention, Reg, RegSet, Target, members};
@@ -41,6 +42,8 @@ pub struct Program<'t> {
     pub errors: Diagnostics,
     /// Only outside code may rely on the stack's alignment.
     calls_outside: bool,
+    /// Of the program's own symbols. Such a function may be called from anywhere.
+    address_taken: FxHashSet<Symbol>,
     options: &'t Options,
     library: &'t dyn Library,
     units: Vec<Arc<Unit>>,
@@ -68,7 +71,11 @@ pub fn compile(
         target,
         registers: registers - target.frame_registers,
         errors: Vec::new(),
-        calls_outside: unit.module.functions.values().any(|function| function.linkage == Linkage::Import),
+        address_taken: FxHashSet::default(),
+        calls_outside: unit.module.functions.values().any(|function| {
+            function.linkage == Linkage::Import
+                || function.placed_effects().any(|effect| effect.kind == EffectKind::CallIndirect)
+        }),
         options,
         library,
         units: vec![unit],
@@ -94,6 +101,19 @@ pub fn compile(
     }
 }
 
+/// Code from a platform's other compilers would pass this function's arguments another way.
+fn unshared_convention(target: &Target, function: &Function) -> Option<Diagnostic> {
+    (function.traits.is_private_abi && function.linkage != Linkage::Internal && target.machine.abi.platform.is_some())
+        .then_some(())?;
+    let message =
+        format!("`{}` has a struct, a float or `...` in its signature, so outside code cannot share it", function.name);
+    let error = match function.span {
+        Some(span) => Diagnostic::at(span, message),
+        None => Diagnostic::new(message),
+    };
+    Some(error.help("give all of the program's sources to one command, or make the function `static`"))
+}
+
 fn first(count: usize) -> RegSet {
     isakit_ops::mask(count as u32)
 }
@@ -117,7 +137,7 @@ impl Program<'_> {
             _ => first(self.registers + self.target.frame_registers),
         };
         let clobbers = self.clobbers.get(&(unit, id)).copied().unwrap_or(reach) & !convention.preserved;
-        Callee { symbol: self.symbol(unit, Symbol::Function(id)), convention, clobbers }
+        Callee { destination: Destination::Symbol(self.symbol(unit, Symbol::Function(id))), convention, clobbers }
     }
 
     /// Compiles the routine if this is its first use; `None` after an error.
@@ -135,6 +155,7 @@ impl Program<'_> {
     fn convention(&self, unit: usize, id: FunctionId) -> Convention {
         match self.units[unit].module.functions[id].linkage {
             Linkage::Import => self.target.outside_convention(),
+            _ if unit == 0 && self.address_taken.contains(&Symbol::Function(id)) => self.target.outside_convention(),
             Linkage::Export if unit == 0 => self.target.outside_convention(),
             _ => self.target.inside_convention(self.registers),
         }
@@ -143,6 +164,14 @@ impl Program<'_> {
     fn unit(&mut self, index: usize) {
         let unit = self.units[index].clone();
         let (functions, globals) = unit.module.reachable();
+        if index == 0 {
+            let reached =
+                functions.iter().copied().map(Symbol::Function).chain(globals.iter().copied().map(Symbol::Global));
+            self.address_taken = reached.flat_map(|symbol| unit.module.addresses_in(symbol)).collect();
+            self.errors.extend(
+                functions.iter().filter_map(|&id| unshared_convention(self.target, &unit.module.functions[id])),
+            );
+        }
         let outer_sources = std::mem::replace(&mut self.output.sources, unit.sources.clone());
         for id in functions.into_iter().filter(|&id| unit.module.functions[id].linkage != Linkage::Import) {
             let mut function = unit.module.functions[id].clone();
@@ -170,7 +199,7 @@ impl Program<'_> {
         let convention = self.convention(source.unit, id);
         let schedule = isakit_optimiser::schedule(function, self.options.hoist);
         let mut frame = Frame::new(target, function, !source.is_start() || target.machine.abi.platform.is_none());
-        frame.is_aligned = self.calls_outside && function.callees().next().is_some();
+        frame.is_aligned = self.calls_outside && function.placed_effects().any(|effect| effect.kind.is_call());
         let (selected, allocation, mut code) = loop {
             let (body, needs) = lower(self, source, &schedule, &convention, &frame);
             let selected = select(target, body, if self.options.hoist { Mode::Hoisting } else { Mode::Plain })?;

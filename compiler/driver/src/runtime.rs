@@ -5,12 +5,13 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use isakit_backend::{Library, Routine, Unit};
 use isakit_ir::{DataModel, FunctionId, Linkage};
-use isakit_ops::{Width, mask};
+use isakit_ops::{Op, Width, mask};
 use isakit_optimiser::{Level, Options, optimise, to_ssa};
 use isakit_source::{Diagnostic, Sources};
 use isakit_spec::Platform;
 
 const INTEGER: (&str, &str) = ("<runtime>/integer.tin", include_str!("../runtime/integer.tin"));
+const FLOAT: (&str, &str) = ("<runtime>/float.tin", include_str!("../runtime/float.tin"));
 const SYSTEM: (&str, &str) = ("<runtime>/system.tin", include_str!("../runtime/system.tin"));
 const LINUX: (&str, &str) = ("<runtime>/linux.tin", include_str!("../runtime/linux.tin"));
 
@@ -59,6 +60,16 @@ impl Runtime {
             Routine::Operator(op, width) => integer(op.name(), width),
             Routine::Print { signed: true, width } => integer("print_signed".to_owned(), width),
             Routine::Print { signed: false, width } => integer("print_unsigned".to_owned(), width),
+            Routine::Float { op, from, to } => {
+                let gives_float = op.arity() == 1 && !matches!(op, Op::ToSigned | Op::ToUnsigned);
+                let (own, other) = if gives_float { (to, from) } else { (from, to.max(32)) };
+                let format = |ty: &str, prefix: &str, width: Width| {
+                    let fraction = if width == 32 { f32::MANTISSA_DIGITS } else { f64::MANTISSA_DIGITS } - 1;
+                    format!("type {ty} = u{width}; const {prefix}WIDTH = {width}; const {prefix}FRACTION = {fraction};")
+                };
+                let suffix = if op.arity() == 1 { format!("{from}_{to}") } else { from.to_string() };
+                (FLOAT, format("Bits", "", own) + &format("Other", "OTHER_", other), op.name(), suffix)
+            }
             Routine::Initialise => system("initialise"),
             Routine::GetChar => system("get_character"),
             Routine::SystemPutChar => linux("put_character"),

@@ -75,6 +75,7 @@ fn add_caller(
             size: model.size_of(stored),
             align: model.align_of(stored),
             read_only: false,
+            is_weak: false,
             initial: vec![Initial { offset: 0, width: stored, bits, address: None }],
         });
         let address = code.address(Symbol::Global(cell), model.pointer);

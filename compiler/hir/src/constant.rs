@@ -1,7 +1,7 @@
 //! The expressions whose value is known before the program runs.
 
 use isakit_ir::Symbol;
-use isakit_ops::{Op, eval, mask};
+use isakit_ops::{eval, mask};
 
 use crate::{Connective, Expr, ExprKind, Operator};
 
@@ -20,12 +20,17 @@ impl Expr {
         match &self.kind {
             ExprKind::Const(bits) => number(*bits),
             ExprKind::Address(symbol) => Some(Constant { bits: 0, address: Some(*symbol) }),
+            ExprKind::Negate(operand) if self.ty.is_float() => number(operand.number()? ^ 1 << (width - 1)),
             ExprKind::Negate(operand) => number(operand.number()?.wrapping_neg()),
             ExprKind::Not(operand) => number(!operand.number()?),
-            ExprKind::Convert(operand) if operand.ty.width() == width => operand.evaluate(),
+            ExprKind::Convert(operand) if operand.ty.conversion(self.ty).next().is_none() => operand.evaluate(),
             ExprKind::Convert(operand) => {
-                let op = if operand.ty.is_signed() { Op::SExt } else { Op::ZExt };
-                number(eval(op, operand.ty.width(), width, [operand.number()?, 0, 0]))
+                let step = |(bits, from), (op, to)| (eval(op, from, to, [bits, 0, 0]), to);
+                number(operand.ty.conversion(self.ty).fold((operand.number()?, operand.ty.width()), step).0)
+            }
+            ExprKind::Binary(operator, left, right) if left.ty.is_float() => {
+                let ([x, y], (op, inverts)) = (operator.ordered(left.number()?, right.number()?), operator.float_op());
+                number(eval(op, left.ty.width(), width, [x, y, 0]) ^ u128::from(inverts))
             }
             ExprKind::Binary(operator, left, right) => {
                 let (op, from) = (operator.op(left.ty.is_signed()), left.ty.width());

@@ -50,6 +50,7 @@ impl Display for Type {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
         match *self {
             Type::Void => write!(out, "void"),
+            Type::Float { width } => write!(out, "f{width}"),
             Type::Bool => write!(out, "bool"),
             Type::Int { width, signed } => write!(out, "{}{width}", if signed { 'i' } else { 'u' }),
         }
@@ -117,6 +118,13 @@ impl Printer<'_> {
                 (name.into(), condition.iter().chain([body]).chain(step).map(|part| &**part).collect())
             }
             ExprKind::Break(value) => ("break".into(), Vec::from_iter(value.as_deref())),
+            ExprKind::CallIndirect(callee, args) => ("call".into(), std::iter::once(&**callee).chain(args).collect()),
+            ExprKind::Label(label) => (label.to_string(), vec![]),
+            ExprKind::Goto(label) => (format!("goto {label}"), vec![]),
+            ExprKind::Switch { value, cases, default } => {
+                let cases = cases.iter().map(|case| format!(" {}..{}:{}", case.low, case.high, case.label));
+                (format!("switch{} else:{default}", cases.collect::<String>()), vec![value])
+            }
             ExprKind::Continue => ("continue".into(), vec![]),
             ExprKind::Return(value) => ("return".into(), Vec::from_iter(value.as_deref())),
         };

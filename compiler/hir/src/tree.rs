@@ -1,7 +1,7 @@
 //! The types of the HIR.
 
 use cranelift_entity::{PrimaryMap, entity_impl};
-use isakit_ir::{Access, DataModel, FunctionId, Global, GlobalId, Intrinsic, Linkage, Symbol};
+use isakit_ir::{Access, DataModel, FunctionId, Global, GlobalId, Intrinsic, Linkage, Symbol, Traits};
 use isakit_ops::{Op, Width, mask};
 use isakit_source::Span;
 
@@ -17,6 +17,7 @@ pub struct Program {
 pub struct Function {
     pub name: String,
     pub linkage: Linkage,
+    pub traits: Traits,
     /// Each argument is stored to its local on entry.
     pub params: Vec<(Local, Type)>,
     pub result: Type,
@@ -38,7 +39,14 @@ pub type LocalData = isakit_ir::SlotData;
 pub enum Type {
     Void,
     Bool,
-    Int { width: Width, signed: bool },
+    Int {
+        width: Width,
+        signed: bool,
+    },
+    /// IEEE 754, at 32 or 64 bits. A constant holds its bits.
+    Float {
+        width: Width,
+    },
 }
 
 /// Operands are evaluated from left to right.
@@ -71,10 +79,12 @@ pub enum ExprKind {
     Not(Box<Expr>),
     /// The operands have one type, except that a shift's amount may be any integer. It is taken modulo the width.
     Binary(Operator, Box<Expr>, Box<Expr>),
-    /// Truncates, or extends as the operand's type says.
+    /// Truncates, or extends as the operand's type says. To or from a float, it keeps the number as nearly as it can.
     Convert(Box<Expr>),
     Logical(Connective, Box<Expr>, Box<Expr>),
     Call(FunctionId, Vec<Expr>),
+    /// Calls the function at an address.
+    CallIndirect(Box<Expr>, Vec<Expr>),
     Intrinsic(Intrinsic, Vec<Expr>),
     /// Has the value of its last part, unless it is `Void`.
     Block(Vec<Expr>),
@@ -92,6 +102,28 @@ pub enum ExprKind {
     Break(Option<Box<Expr>>),
     Continue,
     Return(Option<Box<Expr>>),
+    /// A place that `Goto` and `Switch` can name. A jump to it may not pass into an expression that has a value.
+    Label(LabelId),
+    Goto(LabelId),
+    /// Goes to the label of the case that holds the value. Cases do not overlap.
+    Switch {
+        value: Box<Expr>,
+        cases: Vec<Case>,
+        default: LabelId,
+    },
+}
+
+/// Any number that is unique within its function.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct LabelId(u32);
+entity_impl!(LabelId, "label");
+
+/// The values from `low` to `high`, both included, in the order of their type.
+#[derive(Clone, Copy, Debug)]
+pub struct Case {
+    pub low: u128,
+    pub high: u128,
+    pub label: LabelId,
 }
 
 #[derive(Clone, Debug)]
@@ -138,12 +170,39 @@ impl Type {
         match self {
             Type::Void => 0,
             Type::Bool => 1,
-            Type::Int { width, .. } => width,
+            Type::Int { width, .. } | Type::Float { width } => width,
         }
+    }
+
+    pub fn is_float(self) -> bool {
+        matches!(self, Type::Float { .. })
     }
 
     pub fn is_signed(self) -> bool {
         matches!(self, Type::Int { signed: true, .. })
+    }
+
+    /// The operators that convert a value of this type to another, each with the width of its result.
+    pub(crate) fn conversion(self, to: Type) -> impl Iterator<Item = (Op, Width)> {
+        let resize = |from: Width, to: Width, signed| {
+            let extend = if signed { Op::SExt } else { Op::ZExt };
+            (from != to).then_some((if from > to { Op::Trunc } else { extend }, to))
+        };
+        // Floats convert to and from integers of 32 and 64 bits.
+        let whole = |integer: Type| integer.width().next_power_of_two().max(32);
+        let steps = match (self.is_float(), to.is_float()) {
+            (false, false) => [resize(self.width(), to.width(), self.is_signed()), None],
+            (true, true) => [(self != to).then_some((Op::FResize, to.width())), None],
+            (false, true) => {
+                let op = if self.is_signed() { Op::FromSigned } else { Op::FromUnsigned };
+                [resize(self.width(), whole(self), self.is_signed()), Some((op, to.width()))]
+            }
+            (true, false) => {
+                let op = if to.is_signed() || to.width() < whole(to) { Op::ToSigned } else { Op::ToUnsigned };
+                [Some((op, whole(to))), resize(whole(to), to.width(), false)]
+            }
+        };
+        steps.into_iter().flatten()
     }
 
     /// The bits that a value takes in memory.
@@ -198,7 +257,16 @@ impl Place {
 impl Function {
     /// A function that has no parameters and no body yet.
     pub fn new(name: &str, linkage: Linkage, result: Type, span: Span) -> Function {
-        Function { name: name.into(), linkage, params: Vec::new(), result, locals: PrimaryMap::new(), body: None, span }
+        Function {
+            name: name.into(),
+            linkage,
+            traits: Traits::default(),
+            params: Vec::new(),
+            result,
+            locals: PrimaryMap::new(),
+            body: None,
+            span,
+        }
     }
 }
 
@@ -230,6 +298,21 @@ impl Operator {
             Operator::Less | Operator::Greater => by_sign(Op::SLt, Op::ULt),
             Operator::LessOrEqual | Operator::GreaterOrEqual => by_sign(Op::SLe, Op::ULe),
         }
+    }
+
+    /// The same for floats, and whether its result is to be inverted.
+    pub(crate) fn float_op(self) -> (Op, bool) {
+        let op = match self {
+            Operator::Add => Op::FAdd,
+            Operator::Subtract => Op::FSub,
+            Operator::Multiply => Op::FMul,
+            Operator::Divide => Op::FDiv,
+            Operator::Equal | Operator::NotEqual => Op::FEq,
+            Operator::Less | Operator::Greater => Op::FLt,
+            Operator::LessOrEqual | Operator::GreaterOrEqual => Op::FLe,
+            _ => unreachable!("{self:?} takes no floats"),
+        };
+        (op, self == Operator::NotEqual)
     }
 
     pub(crate) fn ordered<T>(self, left: T, right: T) -> [T; 2] {

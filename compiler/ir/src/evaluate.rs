@@ -134,9 +134,15 @@ impl<'a> Evaluator<'a> {
                 let args = self.values(&mut frame, &effect.args);
                 match effect.kind {
                     EffectKind::Intrinsic(Intrinsic::Exit) => return Ok(args[0]),
-                    EffectKind::Call(_) if callers.len() == MAX_CALL_DEPTH => return Err(EvalError::OutOfMemory),
+                    kind if kind.is_call() && callers.len() == MAX_CALL_DEPTH => return Err(EvalError::OutOfMemory),
                     EffectKind::Call(callee) => {
                         callers.push((std::mem::replace(&mut frame, self.enter(callee, &args)?), &effect.results));
+                    }
+                    EffectKind::CallIndirect => {
+                        let callee =
+                            self.module.functions.keys().find(|&id| self.address(Symbol::Function(id)) == args[0]);
+                        let entered = self.enter(callee.ok_or(EvalError::BadAddress(args[0]))?, &args[1..])?;
+                        callers.push((std::mem::replace(&mut frame, entered), &effect.results));
                     }
                     _ => frame.set(&effect.results, &[self.perform(function, effect, &args)?]),
                 }
@@ -215,7 +221,7 @@ impl<'a> Evaluator<'a> {
             EffectKind::Load(_) | EffectKind::Store(_) => {
                 return Err(EvalError::Unsupported("an access to code".into()));
             }
-            _ => return Err(EvalError::Unsupported("a system call".into())),
+            _ => return Err(EvalError::Unsupported("a system call or a long jump".into())),
         })
     }
 

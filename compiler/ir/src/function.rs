@@ -31,6 +31,7 @@ pub type Values = SmallVec<[Value; 4]>;
 pub struct Function {
     pub name: String,
     pub linkage: Linkage,
+    pub traits: Traits,
     pub params: Vec<Width>,
     pub results: Vec<Width>,
     /// The parameters and results as the source has them, before any were widened for outside code.
@@ -42,6 +43,26 @@ pub struct Function {
     pub effects: PrimaryMap<Effect, EffectData>,
     pub slots: PrimaryMap<Slot, SlotData>,
     pub span: Option<Span>,
+}
+
+/// What a source says of a function beyond its code.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Traits {
+    pub inline: Inline,
+    /// Another definition of its name takes its place.
+    pub is_weak: bool,
+    /// It may disagree with another module about its signature.
+    pub is_lax: bool,
+    /// Its arguments or result pass in a way of the compiler's own, which a platform's other compilers do not share.
+    pub is_private_abi: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Inline {
+    #[default]
+    Auto,
+    Never,
+    Always,
 }
 
 #[derive(Clone, Debug)]
@@ -113,6 +134,8 @@ pub enum EffectKind {
     /// `(dividend, divisor) -> value`. Pinned, as it may fault on some machines.
     Divide(Op),
     Call(FunctionId),
+    /// `(address, arguments...)`, by the convention for outside code.
+    CallIndirect,
     Intrinsic(Intrinsic),
 }
 
@@ -138,7 +161,7 @@ pub enum Space {
     Code,
 }
 
-/// Services that each machine gives in its own way. Only `SystemCall` touches the program's memory.
+/// Services that each machine gives in its own way. Only the last three touch the program's memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Intrinsic {
     /// `(character: 8 bits)`.
@@ -157,6 +180,11 @@ pub enum Intrinsic {
     Cycles,
     /// `(number, a, b, c) -> result`, all words.
     SystemCall,
+    /// `(buffer) -> int`: zero, and again each value that `LongJump` is given with this buffer of 8 words. No value
+    /// stays in a register across it.
+    SetJump,
+    /// `(buffer, int)`. Never returns.
+    LongJump,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -184,6 +212,7 @@ impl Function {
         let mut function = Function {
             name: name.into(),
             linkage,
+            traits: Traits::default(),
             params: Vec::new(),
             declared: (params.clone(), results.clone()),
             results,
@@ -260,6 +289,13 @@ impl Function {
         })
     }
 
+    /// Whether a call in this function has the arguments and results that `callee` takes and gives.
+    pub fn suits(&self, args: &[Value], results: &[Value], callee: &Function) -> bool {
+        let agree =
+            |values: &[Value], widths: &[Width]| values.iter().map(|&value| &self.values[value].width).eq(widths);
+        agree(args, &callee.params) && agree(results, &callee.results)
+    }
+
     /// The values that a block's effects and terminator use directly.
     pub fn uses(&self, block: Block) -> impl Iterator<Item = Value> {
         let block = &self.blocks[block];
@@ -305,6 +341,17 @@ impl EffectData {
             EffectKind::Store(access) => Some((access, self.args[0], self.args[1])),
             _ => None,
         }
+    }
+}
+
+impl EffectKind {
+    /// Whether it may run any code of the program's, and so touch any memory.
+    pub fn runs_unknown_code(self) -> bool {
+        matches!(self, EffectKind::CallIndirect | EffectKind::Intrinsic(Intrinsic::SetJump | Intrinsic::LongJump))
+    }
+
+    pub fn is_call(self) -> bool {
+        matches!(self, EffectKind::Call(_)) || self.runs_unknown_code()
     }
 }
 

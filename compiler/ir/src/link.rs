@@ -36,28 +36,56 @@ impl Module {
             return Err(Diagnostic::new("cannot link modules that were compiled for different data models"));
         }
         let places = self.places_for(other)?;
+        // A definition replaces an import, and a weak definition unless it is weak too.
+        let rank = |module: &Module, symbol| (module.linkage(symbol) != Linkage::Import, !module.is_weak(symbol));
+        let mut has_new_signature = false;
         for theirs in other.symbols() {
+            let wins = |module: &Module| rank(other, theirs) > rank(module, places[&theirs]);
             match (theirs, places[&theirs]) {
                 (Symbol::Function(from), Symbol::Function(to)) => {
                     let function = relocated_function(&other.functions[from], &places);
                     if to == self.functions.next_key() {
                         self.functions.push(function);
-                    } else if function.linkage != Linkage::Import {
-                        self.functions[to] = function;
+                    } else {
+                        let ours = &self.functions[to];
+                        has_new_signature |= (&ours.params, &ours.results) != (&function.params, &function.results);
+                        if wins(self) {
+                            self.functions[to] = function;
+                        }
                     }
                 }
                 (Symbol::Global(from), Symbol::Global(to)) => {
                     let global = relocated_global(&other.globals[from], &places);
                     if to == self.globals.next_key() {
                         self.globals.push(global);
-                    } else if global.linkage != Linkage::Import {
+                    } else if wins(self) {
                         self.globals[to] = global;
                     }
                 }
                 _ => unreachable!("symbols of different kinds are never joined"),
             }
         }
+        if has_new_signature {
+            self.loosen_unsuited_calls();
+        }
         Ok(())
+    }
+
+    /// A call that was written for another signature goes through the function's address, as it would between objects.
+    fn loosen_unsuited_calls(&mut self) {
+        for id in self.functions.keys() {
+            for effect in self.functions[id].effects.keys() {
+                let (function, call) = (&self.functions[id], &self.functions[id].effects[effect]);
+                let EffectKind::Call(callee) = call.kind else { continue };
+                if !function.suits(&call.args, &call.results, &self.functions[callee]) {
+                    let function = &mut self.functions[id];
+                    let address =
+                        function.add_value(Def::Address(Symbol::Function(callee)), self.model.code_pointer, None);
+                    function.effects[effect].kind = EffectKind::CallIndirect;
+                    function.effects[effect].args.insert(0, address);
+                }
+            }
+        }
     }
 
     /// The id that each symbol of `other` takes in this module.
@@ -79,14 +107,13 @@ impl Module {
     }
 
     fn check_join(&self, ours: Symbol, other: &Module, theirs: Symbol) -> Result<(), Diagnostic> {
+        let is_strong = |module: &Module, symbol| module.linkage(symbol) == Linkage::Export && !module.is_weak(symbol);
         let problem = match (ours, theirs) {
-            _ if self.linkage(ours) == Linkage::Export && other.linkage(theirs) == Linkage::Export => {
-                "is defined twice"
-            }
+            _ if is_strong(self, ours) && is_strong(other, theirs) => "is defined twice",
             (Symbol::Global(_), Symbol::Global(_)) => return Ok(()),
             (Symbol::Function(a), Symbol::Function(b)) => {
                 let (a, b) = (&self.functions[a], &other.functions[b]);
-                if a.declared == b.declared {
+                if a.declared == b.declared || a.traits.is_lax || b.traits.is_lax {
                     return Ok(());
                 }
                 "is declared with two different signatures"
@@ -105,6 +132,12 @@ impl Module {
     }
 
     fn references(&self, symbol: Symbol) -> Vec<Symbol> {
+        let callees = if let Symbol::Function(id) = symbol { Some(self.functions[id].callees()) } else { None };
+        callees.into_iter().flatten().map(Symbol::Function).chain(self.addresses_in(symbol)).collect()
+    }
+
+    /// The symbols whose addresses a function uses or a global holds.
+    pub fn addresses_in(&self, symbol: Symbol) -> Vec<Symbol> {
         match symbol {
             Symbol::Global(id) => self.globals[id].initial.iter().filter_map(|initial| initial.address).collect(),
             Symbol::Function(id) => {
@@ -114,7 +147,7 @@ impl Module {
                         Def::Address(symbol) if used => Some(symbol),
                         _ => None,
                     });
-                function.callees().map(Symbol::Function).chain(addresses).collect()
+                addresses.collect()
             }
         }
     }

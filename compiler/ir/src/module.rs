@@ -31,6 +31,9 @@ pub struct DataModel {
     pub pointer: Width,
     pub code_pointer: Width,
     pub big_endian: bool,
+    /// The bits in C's `int`, and whether its plain `char` is signed.
+    pub int: Width,
+    pub signed_char: bool,
 }
 
 /// Who else can see a function or global.
@@ -50,6 +53,8 @@ pub struct Global {
     pub size: u64,
     pub align: u64,
     pub read_only: bool,
+    /// Another definition of its name takes its place.
+    pub is_weak: bool,
     /// In order of offset. What they do not cover is zero.
     pub initial: Vec<Initial>,
 }
@@ -91,6 +96,13 @@ impl Module {
         match symbol {
             Symbol::Global(id) => self.globals[id].linkage,
             Symbol::Function(id) => self.functions[id].linkage,
+        }
+    }
+
+    pub fn is_weak(&self, symbol: Symbol) -> bool {
+        match symbol {
+            Symbol::Global(id) => self.globals[id].is_weak,
+            Symbol::Function(id) => self.functions[id].traits.is_weak,
         }
     }
 

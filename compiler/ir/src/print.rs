@@ -135,6 +135,7 @@ impl Printer<'_> {
                 format!("store{}.i{}", qualifiers(access), self.function.values[data.args[1]].width)
             }
             EffectKind::Divide(op) => format!("{}.pinned", op.name()),
+            EffectKind::CallIndirect => "call".to_owned(),
             EffectKind::Call(callee) => format!("call {}", self.symbol(Symbol::Function(callee))),
             EffectKind::Intrinsic(Intrinsic::Print { signed }) => {
                 format!("print.{}", if signed { "signed" } else { "unsigned" })

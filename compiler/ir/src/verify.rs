@@ -135,7 +135,8 @@ impl Verifier<'_> {
             Def::Op(Op::Trunc, _) => from[0] > width,
             Def::Op(Op::Select, _) => from == [1, width, width],
             Def::Op(Op::Carry | Op::Overflow, _) => width == 1 && from == [from[0], from[0], 1],
-            Def::Op(op, _) if op.is_comparison() => width == 1 && from[0] == from[1],
+            Def::Op(op, _) if op.arity() == 1 => [from[0], width].iter().all(|width| matches!(width, 32 | 64)),
+            Def::Op(op, _) if op.is_test() => width == 1 && from[0] == from[1],
             Def::Op(op, [_, y, _]) => {
                 let cannot_fault = || function.constant_of(y).is_some_and(|bits| bits != 0 && bits != mask(width));
                 from == [width, width] && (!op.is_division() || cannot_fault())
@@ -160,6 +161,7 @@ impl Verifier<'_> {
                 .functions
                 .get(callee)
                 .is_some_and(|callee| args == callee.params && results == callee.results),
+            (EffectKind::CallIndirect, args, _) => args.first() == Some(&model.code_pointer),
             (EffectKind::Intrinsic(intrinsic), args, results) => matches!(
                 (intrinsic, args, results),
                 (Intrinsic::PutChar | Intrinsic::Exit, [8], [])
@@ -168,6 +170,8 @@ impl Verifier<'_> {
                     | (Intrinsic::EndOfInput, [], [1])
                     | (Intrinsic::Print { .. }, [_], [])
                     | (Intrinsic::Cycles, [], [32])
+                    | (Intrinsic::SetJump, [_], [_])
+                    | (Intrinsic::LongJump, [_, _], [])
                     | (Intrinsic::SystemCall, [_, _, _, _], [_])
             ),
             _ => false,

@@ -72,7 +72,7 @@ fn exclusive_operations(
         let Def::Op(op, _) = function.values[value].def else { continue };
         if *times == uses[value] {
             count += usize::from(op != Op::Trunc);
-            (count <= MAX_WORK && !op.is_division()).then_some(())?;
+            (count <= MAX_WORK && !op.is_division() && !op.is_float()).then_some(())?;
             pending.extend(function.operands(value));
         }
     }

@@ -35,6 +35,7 @@ pub(crate) fn rebuild(function: &mut Function, replacements: &Replacements, rewr
         function.results.clone(),
     );
     fresh.span = function.span;
+    fresh.traits = function.traits;
     let mut builder = Builder::new(&mut fresh);
     builder.rewrite = rewrite;
     let args = builder.params();

@@ -35,7 +35,7 @@ fn is_removable(effect: &EffectData) -> bool {
     match effect.kind {
         EffectKind::Load(access) => !access.volatile,
         EffectKind::Divide(_) => true,
-        EffectKind::Store(_) | EffectKind::Call(_) | EffectKind::Intrinsic(_) => false,
+        EffectKind::Store(_) | EffectKind::Call(_) | EffectKind::CallIndirect | EffectKind::Intrinsic(_) => false,
     }
 }
 

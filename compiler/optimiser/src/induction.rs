@@ -95,8 +95,8 @@ impl Search<'_> {
         let (latch, None) = (latches.next()?, latches.next()) else { return None };
         let runs_to_its_end = cfg.loop_blocks(header).iter().all(|&block| {
             let data = &function.blocks[block];
-            let may_stop = |kind| {
-                matches!(kind, EffectKind::Call(_) | EffectKind::Intrinsic(Intrinsic::SystemCall | Intrinsic::Exit))
+            let may_stop = |kind: EffectKind| {
+                kind.is_call() || matches!(kind, EffectKind::Intrinsic(Intrinsic::SystemCall | Intrinsic::Exit))
             };
             cfg.loop_header(block) == Some(header)
                 && !data.effects.iter().any(|&effect| may_stop(function.effects[effect].kind))

@@ -4,7 +4,9 @@
 use std::cell::{Cell, OnceCell};
 
 use cranelift_entity::{EntitySet, SecondaryMap};
-use isakit_ir::{Builder, Cfg, DataModel, Def, EffectKind, Function, FunctionId, Linkage, Module, Terminator, Values};
+use isakit_ir::{
+    Builder, Cfg, DataModel, Def, EffectKind, Function, FunctionId, Inline, Linkage, Module, Terminator, Values,
+};
 
 use crate::Level;
 use crate::copy::{Replacements, splice};
@@ -102,7 +104,13 @@ fn is_candidate(id: FunctionId, context: &Context) -> bool {
     // Each level of a recursion would pay for the callee's frame.
     let max_frame =
         if context.calls.recursive.contains(context.id) { 0 } else { MAX_CALLEE_FRAME * model.size_of(model.word) };
-    callee.linkage != Linkage::Import && !context.calls.recursive.contains(id) && frame <= max_frame
+    let is_wanted = match callee.traits.inline {
+        Inline::Auto => frame <= max_frame,
+        Inline::Never => false,
+        Inline::Always => true,
+    };
+    let is_final = callee.linkage == Linkage::Internal || callee.linkage == Linkage::Export && !callee.traits.is_weak;
+    is_wanted && is_final && !context.calls.recursive.contains(id)
 }
 
 struct Planner<'a> {
@@ -123,6 +131,7 @@ impl Planner<'_> {
         let growth = size.saturating_sub(call_size(callee.params.len()));
         let is_only_call = facts.sites.get() == 1 && callee.linkage == Linkage::Internal;
         let allowed = match level {
+            _ if callee.traits.inline == Inline::Always => growth,
             Level::O2 => calls.growth_left.get().min(if in_loop { SMALL_IN_LOOP } else { SMALL }),
             _ => 0,
         };
@@ -137,7 +146,7 @@ impl Planner<'_> {
         }
         self.caller_size += growth;
         if !is_only_call {
-            calls.growth_left.update(|left| left - growth);
+            calls.growth_left.update(|left| left.saturating_sub(growth));
             callee.callees().for_each(|inner| calls.facts[inner].sites.update(|sites| sites + 1));
         }
         true
@@ -153,6 +162,7 @@ fn size(function: &Function, model: DataModel) -> u32 {
     let uses = function.use_counts();
     let words = |value| function.values[value].width.div_ceil(model.word);
     let operations = function.values.iter().map(|(value, data)| match data.def {
+        Def::Op(op, _) if uses[value] > 0 && op.is_float() => call_size(op.arity()),
         Def::Op(_, [first, ..]) if uses[value] > 0 => words(value).max(words(first)),
         _ => 0,
     });

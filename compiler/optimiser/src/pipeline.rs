@@ -5,7 +5,9 @@ use isakit_ir::{Function, FunctionId, Linkage, Module};
 use crate::copy::{Replacements, rebuild};
 use crate::inline::Calls;
 use crate::memory::MemoryFacts;
-use crate::{branches, copies, dead_code, induction, inline, memory, promote, sccp, simplify_cfg, tail_calls};
+use crate::{
+    branches, copies, dead_code, direct_calls, induction, inline, memory, promote, sccp, simplify_cfg, tail_calls,
+};
 
 /// The passes repeat on a function until none changes it, or this many times.
 const MAX_ROUNDS: usize = 6;
@@ -46,10 +48,11 @@ struct Pass {
 }
 
 #[rustfmt::skip]
-const PASSES: [Pass; 11] = [
+const PASSES: [Pass; 12] = [
     Pass { name: "simplify-cfg", level: Level::O1, run: |function, _, replaced| simplify_cfg::run(function, replaced) },
     Pass { name: "tail-calls", level: Level::O2, run: |function, context, _| tail_calls::run(function, context.id) },
     Pass { name: "inline", level: Level::O1, run: inline::run },
+    Pass { name: "direct-calls", level: Level::O1, run: |function, context, _| direct_calls::run(function, context) },
     Pass { name: "promote", level: Level::O1, run: |function, context, replaced| promote::run(function, context.module.model, replaced) },
     Pass { name: "sccp", level: Level::O1, run: |function, _, replaced| sccp::run(function, replaced) },
     Pass { name: "copies", level: Level::O1, run: |function, _, replaced| copies::run(function, replaced) },

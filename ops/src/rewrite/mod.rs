@@ -39,6 +39,7 @@ pub(crate) fn simplify<G: Graph>(graph: &mut G, op: Op, width: Width, mut args: 
         Op::Select => compare::select(graph, site, z),
         Op::Carry => compare::carry(graph, site, z),
         Op::Overflow => compare::overflow(graph, site, z),
+        _ => None,
     };
     let Some((rule, result)) = rewritten else { return graph.intern_op(op, width, args) };
     graph.observe(rule, op, args, result);

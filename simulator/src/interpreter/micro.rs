@@ -76,6 +76,7 @@ macro_rules! micro_operations {
             pub fn operator(op: Op) -> Code {
                 match op {
                     $(Op::$op => Code::$op,)*
+                    _ => unreachable!("descriptions have no floats"),
                 }
             }
 

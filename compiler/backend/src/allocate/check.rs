@@ -161,7 +161,7 @@ mod tests {
     fn crowded(target: &Target) -> Function {
         let stack_pointer = Loc::Physical(target.registers.stack_pointer[0]);
         let values = || (0..5).map(|number| Loc::Virtual(VReg(number)));
-        let call = Action::Call { callee: cranelift_entity::EntityRef::new(0), clobbers: 1 };
+        let call = Action::Call { callee: crate::mir::Destination::Pointer, clobbers: 1 };
         let operations = values()
             .map(|value| Operation::copy(value, stack_pointer))
             .chain([Operation::new(call, &[], &[])])

@@ -12,7 +12,7 @@ use super::instruction::{Instruction, Kind, tidy};
 use super::snippet::{Snippet, Snippets};
 use super::{CALL_AND_RETURN, unwind};
 use crate::allocate::Allocation;
-use crate::mir::{Action, Exit, Loc, Operation};
+use crate::mir::{Action, Destination, Exit, Loc, Operation};
 use crate::target::{Opcode, Reg, RegSet, Site, Target, members};
 
 pub enum Failure {
@@ -203,12 +203,14 @@ impl Writer<'_, '_> {
                 self.instruction(*opcode, &sites, numbers);
             }
             &Action::Call { callee, clobbers } => {
+                let call = if let Destination::Pointer = callee { target.indirect_call() } else { None };
+                let pointer = call.into_iter().flat_map(|call| &call.sites).map(|site| site.1);
                 let scratch =
                     (0..target.registers.len() as u32).map(Reg).filter(|&reg| target.registers.is_scratch(reg));
                 let writes = members(clobbers).chain(scratch).chain(target.registers.link.iter().copied()).collect();
                 self.push(Instruction {
                     kind: Kind::Call(callee),
-                    reads: members(self.prepared).collect(),
+                    reads: members(self.prepared).chain(pointer).collect(),
                     writes,
                     pinned: true,
                     span: self.span,

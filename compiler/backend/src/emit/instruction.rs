@@ -1,9 +1,10 @@
 //! Finished instructions on physical registers, and the last clean-up of a block of them.
 
-use isakit_assembler::{Expr, FrameRule, Role, SymbolId};
+use isakit_assembler::{Expr, FrameRule, Role};
 use isakit_source::Span;
 use smallvec::SmallVec;
 
+use crate::mir::Destination;
 use crate::target::{Hop, Opcode, Reg, RegSet, Site, Target, members};
 
 /// How far back a copy looks for the one that it could replace.
@@ -29,7 +30,7 @@ pub enum Kind {
         role: Role,
         is_copy: bool,
     },
-    Call(SymbolId),
+    Call(Destination),
     /// No instruction, but what the one before it did to the frame.
     Frame(FrameRule),
 }

@@ -5,7 +5,7 @@ use isakit_source::{Diagnostic, Span};
 
 use super::CALL_AND_RETURN;
 use super::instruction::{Instruction, Kind};
-use crate::mir::{Block, Exit};
+use crate::mir::{Block, Destination, Exit};
 use crate::output::Output;
 use crate::target::{Reg, Site, Target, TemplateId};
 
@@ -146,7 +146,14 @@ impl Writer<'_> {
         self.mark_line(instruction);
         match &instruction.kind {
             Kind::Frame(rule) => self.items.push(Item::Frame(*rule)),
-            Kind::Call(callee) => self.transfer(&self.target.control.calls, *callee, CALL_AND_RETURN)?,
+            Kind::Call(Destination::Pointer) => {
+                let call = self.target.indirect_call().expect("it was found when the call was lowered");
+                let (form, operands) = self.target.encode(call.template.into(), &call.sites, &[]);
+                self.items.push(Item::Instruction { form, operands, role: Role::Plain });
+            }
+            Kind::Call(Destination::Symbol(callee)) => {
+                self.transfer(&self.target.control.calls, *callee, CALL_AND_RETURN)?
+            }
             Kind::Plain { opcode, sites, numbers, role, .. } => {
                 let (form, operands) = self.target.encode(*opcode, sites, numbers);
                 self.items.push(Item::Instruction { form, operands, role: *role });

@@ -2,14 +2,13 @@
 
 use std::ops::Range;
 
-use isakit_assembler::SymbolId;
 use isakit_ops::{NodeId, Op, Width};
 use isakit_source::Span;
 use isakit_spec::MemoryId;
 use smallvec::SmallVec;
 
 use crate::graph::WordGraph;
-use crate::mir::{Exit, VReg};
+use crate::mir::{Destination, Exit, VReg};
 use crate::target::{Port, Reg, RegSet};
 
 /// A value's words, least significant first. Bits above its width may hold anything, except that a condition is 0 or 1.
@@ -55,7 +54,7 @@ pub enum Kind {
     /// The function's start: its results arrive in these registers.
     Enter(Vec<Reg>),
     Call {
-        callee: SymbolId,
+        callee: Destination,
         clobbers: RegSet,
         arguments: Vec<Reg>,
         results: Vec<Reg>,

@@ -1,19 +1,24 @@
 //! Calls, entry and return, and the services and operators that become calls.
 
-use isakit_assembler::SymbolId;
-use isakit_ir::{EffectData, Intrinsic, Value};
+use isakit_ir::{Def, EffectData, Intrinsic, Symbol, Value};
 use isakit_ops::{NodeId, Op, Width};
 use isakit_spec::semantics::Service;
 
 use super::{Kind, Lowering, Words};
-use crate::mir::Exit;
-use crate::target::{COUNTER_BITS, Convention, Port, RegSet};
+use crate::mir::{Destination, Exit};
+use crate::target::{COUNTER_BITS, Convention, Port, Reg, RegSet};
 
 /// A function of the runtime library.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Routine {
     /// A product, quotient, remainder or shift of this width.
     Operator(Op, Width),
+    /// An operator on floats, with the widths of its operands and its result.
+    Float {
+        op: Op,
+        from: Width,
+        to: Width,
+    },
     Print {
         signed: bool,
         width: Width,
@@ -30,7 +35,7 @@ pub enum Routine {
 
 #[derive(Clone, Debug)]
 pub struct Callee {
-    pub symbol: SymbolId,
+    pub destination: Destination,
     pub convention: Convention,
     pub clobbers: RegSet,
 }
@@ -61,14 +66,38 @@ impl Lowering<'_, '_> {
     }
 
     pub(super) fn call(&mut self, callee: &Callee, args: &[NodeId], results: usize) -> Words {
+        self.call_through(callee, &[], args, results)
+    }
+
+    pub(super) fn call_indirect(&mut self, address: Value, args: &[NodeId], results: usize) -> Words {
+        if let Def::Address(Symbol::Function(id)) = self.function.values[address].def {
+            let callee = self.program.callee(self.source.unit, id);
+            return self.call(&callee, args, results);
+        }
+        let target = self.code.target;
+        let Some(call) = target.indirect_call() else {
+            self.program.errors.push(target.lacks("call instruction that takes an address in a register"));
+            return self.placeholder(results);
+        };
+        let convention = target.outside_convention();
+        let clobbers = isakit_ops::mask(target.registers.general as u32) & !convention.preserved;
+        let pointer: Vec<_> = call.sites.iter().map(|site| site.1).zip(self.words(address)).collect();
+        self.call_through(&Callee { destination: Destination::Pointer, convention, clobbers }, &pointer, args, results)
+    }
+
+    /// `pointer` has the words of the address, each with its register, unless the callee is named.
+    fn call_through(&mut self, callee: &Callee, pointer: &[(Reg, NodeId)], args: &[NodeId], results: usize) -> Words {
         let Convention { arguments, results: result_regs, .. } = callee.convention.clone();
         let (near, far) = args.split_at(args.len().min(arguments.len()));
         let near_results = results.min(result_regs.len());
         self.needs.makes_calls = true;
         self.needs.outgoing_words = self.needs.outgoing_words.max(far.len().max(results - near_results) as u64);
         self.store_stack_words(0, far);
-        let kind = Kind::Call { callee: callee.symbol, clobbers: callee.clobbers, arguments, results: result_regs };
-        let mut words = self.code.push(kind, near, near_results);
+        let arguments = pointer.iter().map(|word| word.0).chain(arguments).collect();
+        let near: Words = pointer.iter().map(|word| word.1).chain(near.iter().copied()).collect();
+        let kind =
+            Kind::Call { callee: callee.destination, clobbers: callee.clobbers, arguments, results: result_regs };
+        let mut words = self.code.push(kind, &near, near_results);
         words.extend(self.load_stack_words(0, results - near_results));
         words
     }
@@ -93,7 +122,7 @@ impl Lowering<'_, '_> {
         }
     }
 
-    fn call_routine(&mut self, routine: Routine, args: &[NodeId], results: usize) -> Words {
+    pub(super) fn call_routine(&mut self, routine: Routine, args: &[NodeId], results: usize) -> Words {
         match self.program.routine(routine) {
             Some(callee) => self.call(&callee, args, results),
             None => self.placeholder(results),
@@ -146,6 +175,10 @@ impl Lowering<'_, '_> {
                 let later = (1..COUNTER_BITS.div_ceil(word)).map(Port::Counter);
                 let ports = std::iter::once(Port::Service(Service::Cycles)).chain(later);
                 return ports.flat_map(|port| self.port(port, &[], 1)).collect();
+            }
+            Intrinsic::SetJump | Intrinsic::LongJump => {
+                self.program.errors.push(isakit_source::Diagnostic::new("`setjmp` and `longjmp` are not supported"));
+                return self.placeholder(results);
             }
             Intrinsic::EndOfInput if !has(Service::EndOfInput) => return self.placeholder(1),
             Intrinsic::EndOfInput => Service::EndOfInput,

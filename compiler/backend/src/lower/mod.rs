@@ -211,6 +211,10 @@ impl Lowering<'_, '_> {
                 self.branch(x, arms);
                 self.code.merge(arms, choices)
             }
+            _ if op.is_float() => {
+                let args = self.all_words(&[x, y][..op.arity()]);
+                self.call_routine(Routine::Float { op, from, to: width }, &args, self.code.words_in(width))
+            }
             (Op::ZExt | Op::SExt | Op::Trunc, ..) => {
                 let words = self.words(x);
                 self.code.resize(&words, from, width, op == Op::SExt)
@@ -275,6 +279,9 @@ impl Lowering<'_, '_> {
             EffectKind::Call(id) => {
                 let callee = self.program.callee(self.source.unit, id);
                 self.call(&callee, &flat(), self.count_words(&effect.results))
+            }
+            EffectKind::CallIndirect => {
+                self.call_indirect(effect.args[0], &flat()[args[0].len()..], self.count_words(&effect.results))
             }
             EffectKind::Intrinsic(intrinsic) => self.intrinsic(intrinsic, effect, &flat()),
         };

@@ -336,8 +336,10 @@ impl<'a> Tiler<'a> {
             let elsewhere = uses > 0 && home.zip(at).is_some_and(|(home, at)| home.block != at.block);
             // An operand that is overwritten has to be copied first if its value lives on, unless it can swap with one that dies.
             let dies = |&(_, other): &(Site, NodeId)| self.usage(other).uses <= 1 && !is_invariant(&self.graph, other);
-            let is_tied =
-                |rule: &Rule| inputs.iter().any(|input| input.1 == node && rule.output == Some(input.0)) && !(rule.commutes.is_some() && inputs.iter().any(dies));
+            let is_tied = |rule: &Rule| {
+                inputs.iter().any(|input| input.1 == node && rule.output == Some(input.0))
+                    && !(rule.commutes.is_some() && inputs.iter().any(dies))
+            };
             let overwritten = matches!(site, Site::Operand(_)) && user.is_some_and(|user| is_tied(user.0));
             let copy = if overwritten { target.route(Reg(0), Reg(0))?.cost } else { 0 };
             let cost = match (self.location(node), site) {

@@ -1,11 +1,11 @@
 //! Jumps, calls and returns, and the conventions that calls follow.
 
-use isakit_ops::{Graph, NodeId, Width, mask, to_signed};
+use isakit_ops::{Build, Graph, NodeId, Width, mask, to_signed};
 use isakit_spec::{OperandKind, RegisterId};
 
 use super::catalogue::Purpose;
-use super::registers::{Reg, RegSet};
-use super::{Site, Target, TemplateId};
+use super::registers::{Reg, RegSet, members};
+use super::{Site, Target, Template, TemplateId};
 use crate::graph::{Atom, WordGraph};
 
 #[derive(Debug, Default)]
@@ -16,6 +16,14 @@ pub struct Control {
     pub ret: Option<TemplateId>,
     /// The address units that a call pushes.
     pub pushed: u64,
+}
+
+/// A call of an address that is in registers.
+#[derive(Debug)]
+pub struct IndirectCall {
+    pub template: TemplateId,
+    /// Where each word of the address goes, least significant first.
+    pub sites: Vec<(Site, Reg)>,
 }
 
 /// Words beyond these registers pass through the stack.
@@ -49,6 +57,53 @@ impl Target {
             results: if abi.results.is_empty() { default.results } else { regs(&abi.results) },
             preserved: regs(&abi.preserved).into_iter().fold(0, |set, reg| set | self.registers.bit(reg)),
         }
+    }
+
+    pub fn indirect_call(&self) -> Option<&IndirectCall> {
+        let find = || {
+            self.templates_for(&[Purpose::Jumps], &[self.machine.word])
+                .into_iter()
+                .find_map(|id| self.as_indirect_call(id))
+        };
+        self.indirect_call.get_or_init(find).as_ref()
+    }
+
+    fn as_indirect_call(&self, id: TemplateId) -> Option<IndirectCall> {
+        let Template { summary, graph, reads, .. } = &self.templates[id];
+        let jump = summary.jump.filter(|jump| graph.as_const(jump.condition) == Some(1))?;
+        let is_stack_pointer = |site: &Site| self.registers.stack_pointer.iter().any(|&reg| *site == Site::Fixed(reg));
+        let keeps_registers =
+            summary.writes.iter().all(|write| matches!(write.0, Site::Fixed(reg) if !self.registers.is_general(reg)));
+        let is_plain =
+            keeps_registers && summary.loads == 0 && summary.calls.is_empty() && !self.templates[id].has_free_number();
+        (is_plain && self.saves_return_address(id) && self.returns_from(id, self.control.ret?) && self.is_usable(id))
+            .then_some(())?;
+        // The address takes a register that no argument does, and that no caller expects to keep.
+        let convention = self.outside_convention();
+        let spare = members(mask(self.registers.general as u32) & !convention.preserved)
+            .find(|reg| !convention.arguments.contains(reg));
+        let place = |site: Site| match site {
+            Site::Fixed(reg) => {
+                self.route(Reg(0), reg).filter(|_| !convention.arguments.contains(&reg)).map(|_| (site, reg))
+            }
+            Site::Operand(_) => Some((site, spare?)),
+        };
+        let mut sites: Vec<(Site, Reg)> =
+            reads.iter().filter(|site| !is_stack_pointer(site)).map(|&site| place(site)).collect::<Option<_>>()?;
+        let goes_there = |sites: &[(Site, Reg)]| {
+            let word = |node| sites.iter().position(|it| graph.as_atom(node) == Some(Atom::Input(it.0)));
+            let reached = graph.evaluate(jump.target, &|node| {
+                word(node).map(|index| SAMPLE_ADDRESS >> (index as u32 * self.machine.word))
+            });
+            reached == Some(SAMPLE_ADDRESS & mask(graph.width(jump.target)))
+        };
+        let is_whole = sites.len() as u32 == self.data_model().code_pointer.div_ceil(self.machine.word);
+        let is_distinct = sites.iter().filter(|site| matches!(site.0, Site::Operand(_))).count() <= 1;
+        (is_whole && is_distinct).then_some(())?;
+        if !goes_there(&sites) {
+            sites.reverse();
+        }
+        goes_there(&sites).then_some(IndirectCall { template: id, sites })
     }
 
     pub(super) fn derive_control(&mut self) {

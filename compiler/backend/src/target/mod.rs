@@ -24,7 +24,7 @@ use std::sync::{Arc, OnceLock};
 use isakit_ir::DataModel;
 use isakit_ops::{Width, mask};
 use isakit_source::Diagnostic;
-use isakit_spec::{Endian, Machine, OperandKind};
+use isakit_spec::{Endian, Machine, OperandKind, Platform};
 
 pub use control::Convention;
 pub use encodings::Opcode;
@@ -58,6 +58,7 @@ pub struct Target {
     setting: OnceLock<conditions::FlagUsers>,
     choosing: OnceLock<conditions::FlagUsers>,
     services: OnceLock<services::Services>,
+    indirect_call: OnceLock<Option<control::IndirectCall>>,
     is_position_independent: OnceLock<bool>,
 }
 
@@ -78,6 +79,7 @@ impl Target {
             setting: OnceLock::new(),
             choosing: OnceLock::new(),
             services: OnceLock::new(),
+            indirect_call: OnceLock::new(),
             is_position_independent: OnceLock::new(),
         };
         let model = target.data_model();
@@ -113,6 +115,8 @@ impl Target {
             pointer: padded(data.address),
             code_pointer: padded(machine.code().address),
             big_endian: data.endian == Endian::Big,
+            int: machine.abi.int,
+            signed_char: machine.abi.platform.is_none_or(Platform::has_signed_char),
         }
     }
 

@@ -40,7 +40,10 @@ impl Lowering<'_> {
         let done = self.builder.function.add_block(&widths(ty));
         self.builder.jump(top, &[]);
         self.builder.block = top;
+        let labels = self.placed_labels;
         self.loop_test(condition, start, done);
+        // A label can stand only once.
+        let may_repeat_test = self.placed_labels == labels;
         self.builder.block = start;
         self.loops.push(Exits { next, done });
         self.expr(body);
@@ -50,7 +53,7 @@ impl Lowering<'_> {
         if let Some(step) = step {
             self.expr(step);
         }
-        if self.rotate {
+        if self.rotate && may_repeat_test {
             self.loop_test(condition, start, done)
         } else {
             self.builder.jump(top, &[])

@@ -1,6 +1,7 @@
 //! Lowers the HIR to IR in which every variable lives in a slot.
 
 mod control;
+mod jumps;
 mod memory;
 
 use cranelift_entity::EntityRef;
@@ -9,8 +10,9 @@ use isakit_ir::{
     Value, Values,
 };
 use isakit_ops::{Build, Graph, Op, Width};
+use rustc_hash::FxHashMap;
 
-use crate::{Expr, ExprKind, Function, Local, Operator, Program, Type};
+use crate::{Expr, ExprKind, Function, LabelId, Local, Operator, Program, Type};
 
 /// With `rewrite`, values are simplified as they are built and loops are tested at the bottom.
 pub fn lower(program: &Program, rewrite: bool) -> Module {
@@ -27,12 +29,21 @@ fn lower_function(program: &Program, source: &Function, rewrite: bool) -> ir::Fu
     let mut function = ir::Function::new(&source.name, source.linkage, params, results);
     function.declared = signature(&Type::width);
     function.span = Some(source.span);
+    function.traits = source.traits;
     if let Some(body) = &source.body {
         function.slots = source.locals.values().cloned().collect();
         let mut builder = Builder::new(&mut function);
         (builder.rewrite, builder.span) = (rewrite, Some(source.span));
-        let mut lowering =
-            Lowering { program, function: source, builder, loops: Vec::new(), targets: Vec::new(), rotate: rewrite };
+        let mut lowering = Lowering {
+            program,
+            function: source,
+            builder,
+            loops: Vec::new(),
+            targets: Vec::new(),
+            labels: FxHashMap::default(),
+            placed_labels: 0,
+            rotate: rewrite,
+        };
         for (&(local, ty), argument) in source.params.iter().zip(lowering.builder.params()) {
             let argument = lowering.resize(argument, ty.width(), false);
             let address = lowering.local_address(local);
@@ -41,6 +52,9 @@ fn lower_function(program: &Program, source: &Function, rewrite: bool) -> ir::Fu
         let result = lowering.returned(body);
         lowering.builder.span = Some(isakit_source::Span { start: body.span.end.saturating_sub(1), ..body.span });
         lowering.builder.terminate(Terminator::Return(result));
+        if lowering.placed_labels > 0 {
+            jumps::make_reducible(&mut lowering.builder);
+        }
     }
     function
 }
@@ -50,8 +64,12 @@ fn lower_function(program: &Program, source: &Function, rewrite: bool) -> ir::Fu
 fn passed_width(program: &Program, callee: &Function, ty: Type) -> Width {
     match callee.linkage {
         Linkage::Internal => ty.width(),
-        _ => ty.width().next_multiple_of(program.model.word).min(32).max(ty.width()),
+        _ => outside_width(program, ty),
     }
+}
+
+fn outside_width(program: &Program, ty: Type) -> Width {
+    ty.width().next_multiple_of(program.model.word).min(32).max(ty.width())
 }
 
 /// The widths of the values that stand for a type: one, or none.
@@ -66,6 +84,8 @@ struct Lowering<'a> {
     loops: Vec<control::Exits>,
     /// The places of the stores whose values are being lowered.
     targets: Vec<(Value, Access)>,
+    labels: FxHashMap<LabelId, ir::Block>,
+    placed_labels: usize,
     rotate: bool,
 }
 
@@ -116,6 +136,10 @@ impl Lowering<'_> {
                 self.fill(to, from.as_deref(), *size, *align);
                 None
             }
+            ExprKind::Negate(operand) if expr.ty.is_float() => {
+                let operand = self.value(operand);
+                Some(self.with_constant(Op::Xor, operand, 1 << (width - 1)))
+            }
             ExprKind::Negate(operand) => {
                 let args = [self.builder.constant(width, 0), self.value(operand)];
                 Some(self.builder.op(Op::Sub, width, &args))
@@ -127,13 +151,22 @@ impl Lowering<'_> {
             ExprKind::Binary(operator, left, right) => Some(self.binary(*operator, left, right, width)),
             ExprKind::Convert(operand) => {
                 let value = self.value(operand);
-                Some(self.resize(value, width, operand.ty.is_signed()))
+                Some(
+                    operand
+                        .ty
+                        .conversion(expr.ty)
+                        .fold(value, |value, (op, width)| self.builder.op(op, width, &[value])),
+                )
             }
             ExprKind::Logical(..) => self.truth_value(expr),
             ExprKind::Call(callee, args) => self.call(*callee, args, expr.ty),
             ExprKind::Intrinsic(intrinsic, args) => {
                 let result = self.effect(EffectKind::Intrinsic(*intrinsic), args, expr.ty);
-                if *intrinsic == Intrinsic::Exit { self.leave(Terminator::Unreachable) } else { result }
+                if matches!(intrinsic, Intrinsic::Exit | Intrinsic::LongJump) {
+                    self.leave(Terminator::Unreachable)
+                } else {
+                    result
+                }
             }
             ExprKind::Block(parts) => parts.iter().fold(None, |_, part| self.expr(part)),
             ExprKind::If { arms, otherwise } => self.choice(arms, otherwise.as_deref(), expr.ty),
@@ -141,6 +174,16 @@ impl Lowering<'_> {
                 self.repetition(condition.as_deref(), body, step.as_deref(), expr.ty)
             }
             ExprKind::Break(value) => self.break_loop(value.as_deref()),
+            ExprKind::CallIndirect(callee, args) => self.call_indirect(callee, args, expr.ty),
+            ExprKind::Label(label) => {
+                self.label(*label);
+                None
+            }
+            ExprKind::Goto(label) => {
+                let block = self.label_block(*label);
+                self.leave(Terminator::Jump(ir::Edge::new(block, &[])))
+            }
+            ExprKind::Switch { value, cases, default } => self.switch(value, cases, *default),
             ExprKind::Continue => self.continue_loop(),
             ExprKind::Return(value) => {
                 let values = value.as_ref().map_or(Values::new(), |value| self.returned(value));
@@ -167,6 +210,17 @@ impl Lowering<'_> {
         Some(self.resize(value, result.width(), false))
     }
 
+    fn call_indirect(&mut self, callee: &Expr, args: &[Expr], result: Type) -> Option<Value> {
+        let mut values = Values::from_slice(&[self.value(callee)]);
+        for arg in args {
+            let value = self.value(arg);
+            values.push(self.resize(value, outside_width(self.program, arg.ty), arg.ty.is_signed()));
+        }
+        let results: Vec<Width> = widths(result).iter().map(|_| outside_width(self.program, result)).collect();
+        let value = *self.builder.effect(EffectKind::CallIndirect, &values, &results).first()?;
+        Some(self.resize(value, result.width(), false))
+    }
+
     fn widen(&mut self, value: Value, callee: &Function, ty: Type) -> Value {
         self.resize(value, passed_width(self.program, callee, ty), ty.is_signed())
     }
@@ -179,6 +233,11 @@ impl Lowering<'_> {
     fn binary(&mut self, operator: Operator, left: &Expr, right: &Expr, width: Width) -> Value {
         let op = operator.op(left.ty.is_signed());
         let [x, mut y] = operator.ordered(self.value(left), self.value(right));
+        if left.ty.is_float() {
+            let (op, inverts) = operator.float_op();
+            let result = self.builder.op(op, width, &[x, y]);
+            return if inverts { self.with_constant(Op::Xor, result, 1) } else { result };
+        }
         if op.is_division() {
             return self.builder.divide(op, x, y);
         }

@@ -35,6 +35,8 @@ struct Footprint {
     writes: Classes,
 }
 
+const EVERYTHING: Footprint = Footprint { reads: Classes::MAX, writes: Classes::MAX };
+
 /// What is known of memory across a module.
 pub(crate) struct MemoryFacts {
     /// What a pointer of unknown origin may name.
@@ -78,9 +80,10 @@ impl MemoryFacts {
 
     /// What a function touches outside its own frame, apart from through its calls.
     fn own_footprint(&mut self, function: &Function, origins: &Origins) -> Footprint {
-        // An import may call any export.
-        let all = if function.linkage == Linkage::Import { Classes::MAX } else { 0 };
-        let mut footprint = Footprint { reads: all, writes: all };
+        // An import may call any export, and so may whatever replaces a weak function.
+        let is_unknown =
+            function.linkage == Linkage::Import || function.traits.is_weak && function.linkage == Linkage::Export;
+        let mut footprint = if is_unknown { EVERYTHING } else { Footprint::default() };
         for effect in function.placed_effects() {
             let object = effect.memory_access().and_then(|(_, address, _)| origins.objects[address]);
             let classes = match object {
@@ -89,6 +92,7 @@ impl MemoryFacts {
                 None => self.shared,
             };
             match effect.kind {
+                kind if kind.runs_unknown_code() => footprint = EVERYTHING,
                 EffectKind::Load(_) => footprint.reads |= classes,
                 EffectKind::Store(_) => footprint.writes |= classes,
                 EffectKind::Intrinsic(Intrinsic::SystemCall) => {
@@ -275,6 +279,7 @@ impl<'a> Aliasing<'a> {
 
     fn footprint(&self, effect: &EffectData) -> Option<Footprint> {
         match effect.kind {
+            kind if kind.runs_unknown_code() => Some(EVERYTHING),
             EffectKind::Call(callee) => Some(self.facts.footprints[callee]),
             EffectKind::Intrinsic(Intrinsic::SystemCall) => Some(Footprint { reads: self.shared, writes: self.shared }),
             _ => None,

@@ -5,7 +5,7 @@ mod order;
 mod place;
 
 use cranelift_entity::SecondaryMap;
-use isakit_ir::{Block, Cfg, Def, EffectKind, Function, Schedule, Value};
+use isakit_ir::{Block, Cfg, Def, Function, Schedule, Value};
 
 /// With `hoist`, values leave the loops in which they are invariant. Without, each stays in the latest legal block.
 pub fn schedule(function: &Function, hoist: bool) -> Schedule {
@@ -32,7 +32,7 @@ pub(crate) fn earliest_blocks(function: &Function, cfg: &Cfg) -> SecondaryMap<Va
 
 pub(crate) fn has_call(function: &Function, blocks: &[Block]) -> bool {
     let mut effects = blocks.iter().flat_map(|&block| &function.blocks[block].effects);
-    effects.any(|&effect| matches!(function.effects[effect].kind, EffectKind::Call(_)))
+    effects.any(|&effect| function.effects[effect].kind.is_call())
 }
 
 /// Whether a loop cannot go round without passing through `block`.

@@ -99,6 +99,7 @@ impl<'a> Checker<'a> {
             Intrinsic::ReadByte => (Type::Void, Type::BYTE, Type::BYTE),
             Intrinsic::EndOfInput => (Type::Void, Type::Bool, Type::Bool),
             Intrinsic::Cycles => (Type::Void, unsigned(32), unsigned(32)),
+            Intrinsic::SetJump | Intrinsic::LongJump => unreachable!("Tin has no name for these"),
             Intrinsic::SystemCall => (unsigned(model.word), unsigned(model.word), Type::Int(self.native(false))),
             Intrinsic::Exit => (Type::BYTE, Type::Never, Type::Never),
             Intrinsic::PutChar | Intrinsic::Print { .. } => (Type::BYTE, Type::Void, Type::Void),

@@ -121,6 +121,7 @@ impl<'a> Checker<'a> {
                 size,
                 align,
                 read_only: true,
+                is_weak: false,
                 initial,
             })
         });

@@ -162,8 +162,15 @@ impl<'a> Checker<'a> {
         let Layout { size, align } = self.layout(ty, variable.ty.as_ref().map_or(name.span, |ty| ty.span))?;
         // Nothing is known of where an import lies, such as a symbol that the linker defines.
         let align = if linkage == Linkage::Import { 1 } else { align };
-        let global =
-            Global { name: name.text.into(), linkage, size, align, read_only: variable.constant, initial: Vec::new() };
+        let global = Global {
+            name: name.text.into(),
+            linkage,
+            size,
+            align,
+            read_only: variable.constant,
+            is_weak: false,
+            initial: Vec::new(),
+        };
         Ok(Meaning::Global(self.program.globals.push(global), ty))
     }
 }
