@@ -33,6 +33,10 @@ impl Interface {
             let content = pane.content(self.scene(session), area.width);
             let cursor = draw_pane(pane, content, self.cursors[pane as usize], pane == self.focus, area, buffer);
             self.cursors[pane as usize] = cursor;
+            if area.right() < body.right() {
+                let gap = Rect { x: area.right(), width: 1, ..area };
+                Block::new().borders(Borders::LEFT).border_style(theme::RULE).render(gap, buffer);
+            }
         }
         self.areas = areas;
         let position = self.prompt.as_ref().filter(|_| !status.is_empty()).map(|prompt| prompt.draw(status, buffer));
@@ -169,12 +173,19 @@ fn draw_pane(
     let left = left.min(widest.saturating_sub(inner.width.into()).try_into().unwrap_or(u16::MAX / 2));
     for ((index, text), area) in (top..).zip(rows).zip(inner.rows()) {
         let is_cut = text.width() > usize::from(left) + usize::from(area.width);
+        // The cursor is one bar, in the colour of the row's text. It leaves the marks of code alone.
+        let colour = text.spans.iter().max_by_key(|span| span.width()).and_then(|span| span.style.fg);
+        let marks =
+            if matches!(pane, Pane::Source | Pane::Code) { area.width.min(2u16.saturating_sub(left)) } else { 0 };
         Paragraph::new(text).scroll((0, left)).render(area, buffer);
         if is_cut {
             Line::raw("…").right_aligned().render(area, buffer);
         }
         if has_focus && index == row {
-            buffer.set_style(area, theme::CURSOR);
+            buffer.set_style(
+                Rect { x: area.x + marks, width: area.width - marks, ..area },
+                theme::CURSOR.fg(colour.unwrap_or_default()),
+            );
         }
     }
     Cursor { row, top, left }

@@ -18,7 +18,7 @@ pub fn arrange(area: Rect, focus: Pane, is_zoomed: bool, prefers_memory: bool) -
     }
     let columns = |weights: &[u16]| Layout::horizontal(weights.iter().copied().map(Fill)).spacing(1).split(area);
     if is_at_least(LARGE) {
-        let (columns, rows) = (columns(&[10, 9, 8]), Layout::vertical([Fill(7), Fill(3)]));
+        let (columns, rows) = (columns(&[11, 9, 9]), Layout::vertical([Fill(7), Fill(3)]));
         let ([source, console], [code, memory]) = (rows.areas(columns[0]), rows.areas(columns[1]));
         let [upper, stack] = rows.areas(columns[2]);
         let [variables, registers] = Layout::vertical([Fill(1), Fill(1)]).areas(upper);

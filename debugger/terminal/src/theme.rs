@@ -13,7 +13,7 @@ pub const NAME: Style = Style::new().fg(Color::Cyan);
 pub const CURRENT: Style = Style::new().fg(Color::Green).bold();
 /// The other instructions of that line.
 pub const RELATED: Style = Style::new().fg(Color::Green);
-pub const CURSOR: Style = Style::new().reversed();
+pub const CURSOR: Style = Style::new().reversed().not_dim();
 pub const CHANGED: Style = Style::new().fg(Color::Yellow).bold();
 pub const BREAKPOINT: Style = Style::new().fg(Color::Red).bold();
 pub const SPILL: Style = Style::new().fg(Color::Magenta);

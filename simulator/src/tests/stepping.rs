@@ -85,3 +85,16 @@ fn state(stepper: &Stepper, data: u64) -> State {
         output: stepper.output.so_far().to_vec(),
     }
 }
+
+#[test]
+fn a_register_that_is_dead_all_through_a_loop_is_exact_in_it() {
+    let machine = super::machine("rv32im");
+    let text = "outer: addi t1, t1, 1 | mv t0, t1 | li t2, 2000 | inner: addi t2, t2, -1 | bnez t2, inner | li t0, 0 | j outer";
+    let program = Program::load(&machine, &super::assemble(&machine, text)).unwrap();
+    let mut stepper = Stepper::new(&machine, &program, &Options::default()).unwrap();
+    stepper.simulator.jit = Jit::new(AT_ONCE);
+    for lap in (10..200).step_by(10) {
+        stepper.run(lap * 4005 + 3900, &Stops::default()).unwrap();
+        assert_eq!(stepper.register(machine.register_named("t0").unwrap()), u128::from(lap + 1));
+    }
+}
