@@ -7,6 +7,7 @@ use std::ops::Range;
 use isakit_spec::{FormId, Machine, MemoryId, image};
 use object::elf;
 
+use crate::declarations::PlacedDeclarations;
 use crate::dwarf::{self, DebugInfo};
 use crate::elf::{ElfFile, ElfSection, ElfSegment, ElfSymbol, Home, bytes_in, symbol_type};
 use crate::machine_record::add_record;
@@ -27,6 +28,8 @@ pub struct Executable {
     /// In address order, as are the frames' rules.
     pub lines: Vec<LineRow>,
     pub frames: Vec<(u64, FrameRule)>,
+    /// For each module, in order.
+    pub declarations: Vec<Option<PlacedDeclarations>>,
     pub spills: Vec<(u64, Role)>,
     /// The real instructions that the code holds.
     pub forms: FxHashSet<FormId>,

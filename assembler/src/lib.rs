@@ -3,6 +3,7 @@
 //! [`assemble`] and the compiler both make a [`Module`], which [`print`] turns back into text and [`write_object`]
 //! into a file. [`link`] lays modules out as an [`Executable`].
 
+pub mod declarations;
 mod disassemble;
 mod dwarf;
 mod elf;

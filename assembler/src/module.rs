@@ -1,10 +1,14 @@
 //! Instructions and data before layout: what the parser and the compiler produce, and what an object holds.
 
+use std::sync::Arc;
+
 use cranelift_entity::{PrimaryMap, entity_impl};
 use isakit_ops::Op;
 use isakit_source::Span;
 use isakit_spec::{FormId, Formula, Machine, Memory};
 use serde::{Deserialize, Serialize};
+
+use crate::declarations::{Declarations, Mark};
 
 /// How the names of sections begin that are read-only once the program has been loaded.
 pub(crate) const RELOCATED_READ_ONLY: &str = ".data.rel.ro";
@@ -19,6 +23,8 @@ pub struct Module {
     pub sections: Vec<Section>,
     /// The names of the source files that [`Item::Line`] refers to.
     pub files: Vec<String>,
+    /// Text has no way to state these.
+    pub declarations: Option<Arc<Declarations>>,
 }
 
 /// A name for an address. One that no item of its module defines is looked for in the others, then among the linker's.
@@ -86,6 +92,8 @@ pub enum Item {
     PrologueEnd,
     /// How to find the caller, from here on.
     Frame(FrameRule),
+    /// An address that the module's declarations speak of.
+    Mark(Mark),
     /// Zeros up to this address.
     Org(u64),
     /// Gives a symbol a value. It takes no space, and holds whether or not its section is kept.
@@ -166,7 +174,7 @@ impl Item {
             Item::Bytes(bytes) => Some(bytes.len().div_ceil(memory.unit_bytes()) as u64),
             Item::Zeros(units) => Some(*units),
             Item::Label(_) | Item::Define(..) | Item::Source(_) => Some(0),
-            Item::Line { .. } | Item::PrologueEnd | Item::Frame(_) => Some(0),
+            Item::Line { .. } | Item::PrologueEnd | Item::Frame(_) | Item::Mark(_) => Some(0),
             Item::Choice(_) | Item::Align(_) | Item::Org(_) => None,
         }
     }

@@ -10,6 +10,7 @@ use isakit_spec::{Body, FormId, Machine};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+use crate::declarations::{Declarations, Mark};
 use crate::elf::{ElfFile, checksum, find_section};
 use crate::link::layout::KINDS;
 use crate::module::is_number_operator;
@@ -18,7 +19,7 @@ use crate::{Expr, FrameRule, Item, Module, Role, Scope, Section, Symbol, SymbolI
 
 const SECTION: &str = ".isakit.module";
 /// Changes whenever the stored types do.
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
 const MAX_EXPRESSION_DEPTH: usize = 1024;
 const MAX_VALUE_UNITS: u32 = 128;
 
@@ -36,6 +37,7 @@ pub fn write_object(machine: &Machine, module: &Module, folder: &str) -> Vec<u8>
         symbols: module.symbols.values().map(|symbol| (symbol.name.clone(), symbol.scope as u8)).collect(),
         sections,
         files: module.files.clone(),
+        declarations: module.declarations.as_deref().cloned(),
     };
     let body = postcard::to_stdvec(&stored).expect("the stored types can be serialised");
     let mut file = ElfFile::new(machine, object::elf::ET_REL, 0);
@@ -130,6 +132,7 @@ struct StoredModule {
     symbols: Vec<(String, u8)>,
     sections: Vec<StoredSection>,
     files: Vec<String>,
+    declarations: Option<Declarations>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -159,6 +162,7 @@ enum StoredItem {
     Define(u32, Vec<Term>),
     PrologueEnd,
     Frame(FrameRule),
+    Mark(Mark),
 }
 
 /// An expression is its terms in postfix order.
@@ -199,6 +203,7 @@ fn store_item(item: &Item, forms: &mut FormTable) -> Option<StoredItem> {
         Item::Line { file, line } => StoredItem::Line { file: *file, line: *line },
         Item::PrologueEnd => StoredItem::PrologueEnd,
         Item::Frame(rule) => StoredItem::Frame(*rule),
+        Item::Mark(mark) => StoredItem::Mark(*mark),
         Item::Org(address) => StoredItem::Org(*address),
         Item::Define(symbol, value) => StoredItem::Define(symbol.as_u32(), terms(value)),
         Item::Choice(_) | Item::Source(_) => return None,
@@ -227,6 +232,7 @@ impl Restorer<'_> {
             symbols: stored.symbols.into_iter().map(symbol).collect::<Option<_>>()?,
             sections: stored.sections.into_iter().map(|section| self.section(section)).collect::<Option<_>>()?,
             files: stored.files,
+            declarations: stored.declarations.map(Into::into),
         })
     }
 
@@ -264,6 +270,7 @@ impl Restorer<'_> {
             StoredItem::Line { file, line } => Item::Line { file, line },
             StoredItem::PrologueEnd => Item::PrologueEnd,
             StoredItem::Frame(rule) => Item::Frame(rule),
+            StoredItem::Mark(mark) => Item::Mark(mark),
             StoredItem::Org(address) => Item::Org(address),
             StoredItem::Define(symbol, value) => Item::Define(self.symbol(symbol)?, self.expr(value)?),
         })

@@ -149,10 +149,13 @@ impl View<'_, '_> {
     }
 
     fn add_dwarf(&mut self, folder: &str) {
-        let has_code = |section: &&PlacedSection| section.kind == SectionKind::Code && !section.addresses.is_empty();
-        let code = self.layout.sections.iter().filter(has_code);
-        let (code_symbols, code): (Vec<_>, Vec<_>) = code.map(|it| (it.id.1, it.addresses.clone())).unzip();
-        let sections = dwarf::for_object(self.machine, self.image, &code, DebugInfo::Full { folder }, self.file.is_64);
+        let filled = self.layout.sections.iter().filter(|section| !section.addresses.is_empty());
+        let (code, mut data): (Vec<_>, Vec<_>) = filled.partition(|section| section.kind == SectionKind::Code);
+        data.sort_by_key(|section| section.addresses.start);
+        let (own_symbols, ranges): (Vec<_>, Vec<_>) =
+            code.iter().chain(&data).map(|section| (section.id.1, section.addresses.clone())).unzip();
+        let (ranges, wanted) = (ranges.split_at(code.len()).into(), DebugInfo::Full { folder });
+        let sections = dwarf::for_object(self.machine, self.image, ranges, wanted, self.file.is_64);
         let first = self.file.sections.len();
         let symbols: FxHashMap<SectionId, usize> =
             sections.iter().zip(first..).map(|(section, index)| (section.id, self.add_section_symbol(index))).collect();
@@ -164,7 +167,7 @@ impl View<'_, '_> {
                     offset: relocation.offset as u64,
                     kind: self.platform.relocation(field).expect("a platform with relocations has those for DWARF"),
                     symbol: match relocation.target {
-                        RelocationTarget::Symbol(index) => code_symbols[index],
+                        RelocationTarget::Symbol(index) => own_symbols[index],
                         RelocationTarget::Section(id) => symbols[&id],
                     },
                     addend: relocation.addend,

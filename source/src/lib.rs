@@ -1,6 +1,7 @@
 //! Source files, places in them, and the one diagnostic type for descriptions, assembly and programs.
 
 mod diagnostic;
+pub mod types;
 
 use std::io::{self, Read};
 use std::path::Path;

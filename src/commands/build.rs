@@ -67,6 +67,9 @@ fn make(product: Product, job: &mut Job, sources: &mut Sources) -> Result<Vec<u8
     let folder = &std::env::current_dir().map_or(".".to_owned(), |folder| folder.display().to_string());
     job.options.exports_main = matches!(product, Product::Assembly | Product::Object)
         && job.machine.abi.platform.is_some_and(Platform::has_relocations);
+    if matches!(product, Product::Object | Product::Executable) {
+        job.options.variables = isakit_compiler::Variables::Described;
+    }
     match product {
         Product::Stage(stage) => {
             job.allow_library(sources);

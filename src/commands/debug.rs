@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use isakit_assembler::DebugInfo;
-use isakit_compiler::Level;
+use isakit_compiler::{Level, Variables};
 use isakit_debugger::{Script, Target};
 use isakit_source::{Diagnostic, Sources};
 use signal_hook::consts::SIGINT;
@@ -56,6 +56,7 @@ pub fn execute(arguments: Arguments, sources: &mut Sources) -> Result<()> {
 fn build(arguments: &Arguments, sources: &mut Sources) -> Result<Target> {
     let mut job = Job::new(arguments.job.clone(), sources)?;
     job.options.level = arguments.job.level.unwrap_or(Level::O0);
+    job.options.variables = Variables::InMemory;
     let (build, compiled) = job.translate(sources)?;
     let program = build.load_with(compiled, DebugInfo::Full { folder: "." })?;
     Ok(Target::new(&job.inputs.name, job.machine.clone(), program, arguments.simulation.options())?)

@@ -1,10 +1,14 @@
-//! DWARF 5 for any machine: [`lines`], call [`frames`], and the [`unit`] that describes functions.
+//! DWARF 5 for any machine: [`lines`], call [`frames`], and the [`unit`] that describes functions,
+//! with their [`variables`], and those variables' [`types`] and [`places`].
 //!
 //! Addresses, lengths and offsets count address units. Registers are numbered by [`Machine::dwarf_number`].
 
 mod frames;
 mod lines;
+mod places;
+mod types;
 mod unit;
+mod variables;
 
 use std::ops::Range;
 
@@ -19,14 +23,14 @@ use crate::{Executable, SectionKind};
 pub enum DebugInfo<'a> {
     /// Enough to say where a fault is.
     Lines,
-    /// Functions and frames too. Relative names of sources count from `folder`.
+    /// Functions, frames and whatever variables the modules declare too. Relative names of sources count from `folder`.
     Full { folder: &'a str },
 }
 
 #[derive(Clone)]
 pub struct DwarfSection {
     pub id: SectionId,
-    /// A symbol in one of these is an index into the code that [`for_object`] was given.
+    /// A symbol in one of these is an index into the code that [`for_object`] was given, followed by its data.
     pub relocations: Vec<Relocation>,
     contents: EndianVec<RunTimeEndian>,
 }
@@ -37,6 +41,8 @@ struct Subject<'a> {
     program: &'a Executable,
     /// In address order, and none empty.
     code: &'a [Range<u64>],
+    /// The same for data, in an object.
+    data: &'a [Range<u64>],
     is_relocatable: bool,
     encoding: Encoding,
 }
@@ -45,7 +51,7 @@ pub fn for_executable(machine: &Machine, program: &Executable, wanted: DebugInfo
     let code = &program.region(SectionKind::Code).addresses;
     let code = if code.is_empty() { &[] } else { std::slice::from_ref(code) };
     let mut sections =
-        Subject { machine, program, code, is_relocatable: false, encoding: encoding(is_64) }.write(wanted);
+        Subject { machine, program, code, data: &[], is_relocatable: false, encoding: encoding(is_64) }.write(wanted);
     // All that is left is offsets into other sections, and no linker will move those.
     for section in &mut sections {
         for Relocation { offset, size, addend, .. } in section.relocations.drain(..) {
@@ -55,15 +61,15 @@ pub fn for_executable(machine: &Machine, program: &Executable, wanted: DebugInfo
     sections
 }
 
-/// `code` has the addresses of each section that holds any.
+/// `code` and `data` have the addresses of each section that holds any.
 pub fn for_object(
     machine: &Machine,
     program: &Executable,
-    code: &[Range<u64>],
+    [code, data]: [&[Range<u64>]; 2],
     wanted: DebugInfo,
     is_64: bool,
 ) -> Vec<DwarfSection> {
-    Subject { machine, program, code, is_relocatable: true, encoding: encoding(is_64) }.write(wanted)
+    Subject { machine, program, code, data, is_relocatable: true, encoding: encoding(is_64) }.write(wanted)
 }
 
 fn encoding(is_64: bool) -> Encoding {
@@ -91,7 +97,10 @@ impl Subject<'_> {
             (dwarf.unit.line_program, files) = self.line_program(folder);
             self.describe_unit(&mut dwarf.unit, folder);
             if let DebugInfo::Full { .. } = wanted {
-                self.describe_functions(&mut dwarf.unit, &files);
+                let functions = self.describe_functions(&mut dwarf.unit, &files);
+                for module in self.program.declarations.iter().flatten() {
+                    variables::describe(self, module, &mut dwarf.unit, &files, &functions);
+                }
             }
             dwarf.write(&mut sections)?;
         }
@@ -114,6 +123,19 @@ impl Subject<'_> {
         let symbol = self.code.partition_point(|range| range.end <= address);
         Address::Symbol { symbol, addend: (address - self.code[symbol].start) as i64 }
     }
+
+    fn data_address(&self, address: u64) -> Option<Address> {
+        if !self.is_relocatable {
+            return Some(Address::Constant(address));
+        }
+        let index = range_holding(self.data, address)?;
+        Some(Address::Symbol { symbol: self.code.len() + index, addend: (address - self.data[index].start) as i64 })
+    }
+}
+
+fn range_holding(ranges: &[Range<u64>], address: u64) -> Option<usize> {
+    let index = ranges.partition_point(|range| range.end <= address);
+    ranges.get(index)?.contains(&address).then_some(index)
 }
 
 /// The format has no way to write an empty name, or one with a zero byte.

@@ -12,6 +12,7 @@ use super::Origin;
 use super::layout::{KINDS, Layout, PlacedSection, aligned};
 use super::relocate::{Relocation, Relocator};
 use super::resolve::{PROVIDED, Program};
+use crate::declarations::PlacedDeclarations;
 use crate::{Executable, Expr, Item, LineRow, Module, PlacedSymbol, Region, Role, Scope, SectionKind};
 
 pub(crate) const ONLY_ZEROS: &str = "a zeroed section, such as `.bss`, can hold only zeros";
@@ -34,6 +35,11 @@ pub fn program(
         kind: None,
         is_global: true,
     });
+    let declarations = program.modules.iter().scan(0..0, |files, module| {
+        *files = files.end..files.end + module.files.len();
+        let place = |declarations| PlacedDeclarations { declarations, files: files.clone(), marks: Default::default() };
+        Some(module.declarations.clone().map(place))
+    });
     let out = Executable {
         entry: 0,
         regions,
@@ -42,6 +48,7 @@ pub fn program(
         files: program.modules.iter().flat_map(|module| module.files.iter().cloned()).collect(),
         lines: Vec::new(),
         frames: Vec::new(),
+        declarations: declarations.collect(),
         spills: Vec::new(),
         forms: Default::default(),
     };
@@ -194,6 +201,11 @@ impl Emitter<'_> {
             }
             Item::PrologueEnd if cursor.kind == SectionKind::Code => self.end_prologue(cursor.address),
             Item::Frame(rule) if cursor.kind == SectionKind::Code => self.out.frames.push((cursor.address, *rule)),
+            Item::Mark(mark) => {
+                if let Some(placed) = &mut self.out.declarations[module_index] {
+                    placed.marks.insert(*mark, cursor.address);
+                }
+            }
             Item::Line { .. } | Item::PrologueEnd | Item::Frame(_) => {}
             Item::Zeros(_) | Item::Define(..) | Item::Source(_) | Item::Choice(_) => {}
         }

@@ -128,7 +128,7 @@ impl Printer<'_> {
             Item::Line { file, line } => self.location(*file, *line),
             Item::PrologueEnd => self.end_prologue(),
             Item::Frame(rule) => self.frame_rule(*rule),
-            Item::Choice(_) | Item::Source(_) => {}
+            Item::Choice(_) | Item::Source(_) | Item::Mark(_) => {}
         }
     }
 

@@ -4,6 +4,7 @@
 //! `allocate` and `emit`, in the order that `program` gives.
 
 mod allocate;
+mod describe;
 mod emit;
 mod flow;
 mod graph;
@@ -44,6 +45,8 @@ pub struct Options {
     pub hoist: bool,
     /// Whether to run the symbolic checker on every allocation.
     pub verify: bool,
+    /// Whether to declare the program's variables and scopes, for a debugger.
+    pub describe: bool,
     pub listing: Option<Listing>,
 }
 

@@ -1,7 +1,9 @@
 //! Selected instructions in SSA form, before and after register allocation.
 
+use cranelift_entity::SecondaryMap;
 use isakit_assembler::{Expr, SymbolId};
-use isakit_source::Span;
+use isakit_ir::Value;
+use isakit_ir::debug::Point;
 use smallvec::SmallVec;
 
 use crate::target::{Opcode, Reg, RegSet, Site, Target, TemplateId};
@@ -34,6 +36,15 @@ pub struct Function {
     pub vregs: u32,
     /// For values that are cheaper to make again than to spill: the units that make them, each feeding the next.
     pub recipes: rustc_hash::FxHashMap<VReg, Vec<Unit>>,
+    /// The words of each value of the IR, if a debugger is to be told of them.
+    pub words: SecondaryMap<Value, Vec<Word>>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Word {
+    Constant(u128),
+    /// It may be computed in several blocks, or in none.
+    Computed(SmallVec<[VReg; 1]>),
 }
 
 #[derive(Clone, Debug, Default)]
@@ -74,7 +85,7 @@ pub struct Unit {
     pub pinned: bool,
     /// Which unit of the function before allocation this is, or repeats.
     pub origin: Option<u32>,
-    pub span: Option<Span>,
+    pub span: Option<Point>,
 }
 
 /// Copies the inputs to their sites all at once, acts, and copies the outputs from theirs.
@@ -173,12 +184,12 @@ impl Operation {
 
 impl Unit {
     /// Stores `name` in the slot of `value`.
-    pub fn spill(value: VReg, name: VReg, span: Option<Span>) -> Unit {
+    pub fn spill(value: VReg, name: VReg, span: Option<Point>) -> Unit {
         let store = Operation::new(Action::Spill(value.0), &[(Site::Operand(0), Loc::Virtual(name))], &[]);
         Unit { operations: smallvec::smallvec![store], pinned: true, origin: None, span }
     }
 
-    pub fn reload(value: VReg, name: VReg, span: Option<Span>) -> Unit {
+    pub fn reload(value: VReg, name: VReg, span: Option<Point>) -> Unit {
         let load = Operation::new(Action::Reload(value.0), &[], &[(Site::Operand(0), Loc::Virtual(name))]);
         Unit { operations: smallvec::smallvec![load], pinned: false, origin: None, span }
     }

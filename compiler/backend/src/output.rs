@@ -1,24 +1,33 @@
 //! The assembler module being written: its symbols, source files and data.
 
+use isakit_assembler::declarations::Mark;
 use isakit_assembler::{Expr, Item, Module, Scope, Section, SectionKind, Symbol, SymbolId};
 use isakit_ir::{DataModel, Global};
 use isakit_ops::{Op, to_signed};
 use isakit_source::{Sources, Span};
 use rustc_hash::FxHashSet;
 
+use crate::describe::Catalogue;
 use crate::graph::combine;
 
 pub struct Output {
     pub module: Module,
     /// What the spans of the function being written refer to.
     pub sources: Sources,
+    pub catalogue: Catalogue,
     names: FxHashSet<String>,
     model: DataModel,
 }
 
 impl Output {
     pub fn new(model: DataModel, sources: Sources) -> Output {
-        Output { module: Module::default(), sources, names: FxHashSet::default(), model }
+        Output {
+            module: Module::default(),
+            sources,
+            catalogue: Catalogue::default(),
+            names: FxHashSet::default(),
+            model,
+        }
     }
 
     /// Keeps a name for a global symbol, so that no local one takes it.
@@ -68,8 +77,8 @@ impl Output {
     }
 
     /// `addresses` has the symbol for each initial value that holds an address.
-    pub fn global(&mut self, symbol: SymbolId, global: &Global, addresses: &[Option<SymbolId>]) {
-        let (mut items, mut offset) = (Vec::new(), 0);
+    pub fn global(&mut self, symbol: SymbolId, global: &Global, addresses: &[Option<SymbolId>], mark: Option<Mark>) {
+        let (mut items, mut offset) = (Vec::from_iter(mark.map(Item::Mark)), 0);
         for (initial, address) in global.initial.iter().zip(addresses) {
             let units = initial.width / self.model.unit;
             let value = match *address {

@@ -9,6 +9,7 @@ use isakit_spec::{Endian, image};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::allocate::{Allocation, allocate, check};
+use crate::describe::{Describer, History, Holdings, Staleness, Subject};
 use crate::emit::{Expander, Failure, Frame, Instruction, Snippets, lay_out, on_entry, reuse_flags};
 use crate::listing::listing;
 use crate::lower::{Callee, Needs, Routine, lower, split_edges};
@@ -88,6 +89,7 @@ pub fn compile(
         listing: String::new(),
     };
     program.unit(0);
+    program.output.module.declarations = options.describe.then(|| program.output.catalogue.declarations.into());
     let mut errors = Diagnostics::new();
     for error in program.errors {
         if !errors.contains(&error) {
@@ -163,7 +165,7 @@ impl Program<'_> {
 
     fn unit(&mut self, index: usize) {
         let unit = self.units[index].clone();
-        let (functions, globals) = unit.module.reachable();
+        let (functions, mut globals) = unit.module.reachable();
         if index == 0 {
             let reached =
                 functions.iter().copied().map(Symbol::Function).chain(globals.iter().copied().map(Symbol::Global));
@@ -173,31 +175,35 @@ impl Program<'_> {
             );
         }
         let outer_sources = std::mem::replace(&mut self.output.sources, unit.sources.clone());
+        let staleness = (self.options.describe && index == 0).then(|| Staleness::of(&unit.module));
         for id in functions.into_iter().filter(|&id| unit.module.functions[id].linkage != Linkage::Import) {
-            let mut function = unit.module.functions[id].clone();
-            if self.options.hoist {
-                isakit_optimiser::choose_without_branches(&mut function, || self.target.can_choose(self.registers));
-            }
-            let function = &split_edges(function);
-            if let Err(error) = self.function(Source { unit: index, function }, id) {
+            if let Err(error) = self.function(index, id, staleness) {
                 self.errors.push(error);
             }
         }
-        for id in globals.into_iter().filter(|&id| unit.module.globals[id].linkage != Linkage::Import) {
+        globals.retain(|&id| unit.module.globals[id].linkage != Linkage::Import);
+        let mut marks = staleness.map(|_| self.output.declare_globals(&unit.module, &globals)).into_iter().flatten();
+        for id in globals {
             let global = &unit.module.globals[id];
             let addresses: Vec<_> =
                 global.initial.iter().map(|initial| Some(self.symbol(index, initial.address?))).collect();
             let symbol = self.symbol(index, Symbol::Global(id));
-            self.output.global(symbol, global, &addresses);
+            self.output.global(symbol, global, &addresses, marks.next());
         }
         self.output.sources = outer_sources;
     }
 
-    /// The whole back end for one function.
-    fn function(&mut self, source: Source, id: FunctionId) -> Result<(), Diagnostic> {
-        let (target, function) = (self.target, source.function);
-        let convention = self.convention(source.unit, id);
-        let schedule = isakit_optimiser::schedule(function, self.options.hoist);
+    /// The whole back end for one function. It is described for a debugger if there is a `staleness`.
+    fn function(&mut self, unit: usize, id: FunctionId, staleness: Option<Staleness>) -> Result<(), Diagnostic> {
+        let mut function = self.units[unit].module.functions[id].clone();
+        if self.options.hoist {
+            isakit_optimiser::choose_without_branches(&mut function, || self.target.can_choose(self.registers));
+        }
+        let mut function = split_edges(function);
+        let schedule = isakit_optimiser::schedule(&function, self.options.hoist);
+        let history = staleness.map(|_| History::settle(&mut function, &schedule));
+        let (target, function, convention) = (self.target, &function, self.convention(unit, id));
+        let source = Source { unit, function };
         let mut frame = Frame::new(target, function, !source.is_start() || target.machine.abi.platform.is_none());
         frame.is_aligned = self.calls_outside && function.placed_effects().any(|effect| effect.kind.is_call());
         let (selected, allocation, mut code) = loop {
@@ -229,7 +235,18 @@ impl Program<'_> {
             reuse_flags(target, &allocation.function.blocks, &mut code);
         }
         let rules = on_entry(target, &frame, source.is_start());
-        let items = lay_out(target, &mut self.output, &allocation.function.blocks, code, function.span, rules)?;
+        let describer = history.zip(staleness).map(|(history, staleness)| {
+            let subject = Subject { target, function, selected: &selected, frame: &frame };
+            Describer::new(
+                subject,
+                history,
+                staleness,
+                Holdings::on_entry(target, &selected, &allocation, &code),
+                &self.output,
+            )
+        });
+        let items =
+            lay_out(target, &mut self.output, &allocation.function.blocks, code, function.span, rules, describer)?;
         let symbol = self.symbol(source.unit, Symbol::Function(id));
         self.output.section(symbol, SectionKind::Code, 1, items);
         Ok(())
@@ -268,6 +285,7 @@ impl Program<'_> {
                 snippets: &mut self.snippets,
                 usable: first(self.registers + target.frame_registers) & !untouchable,
                 stack_top: sets_stack.then_some(machine.abi.stack_top),
+                notes_values: !source.function.debugging.moments.is_empty(),
             };
             match (0..allocation.function.blocks.len()).map(|block| expander.block(block)).collect() {
                 Ok(code) => return Ok(Some(code)),

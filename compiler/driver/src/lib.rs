@@ -15,6 +15,7 @@ use isakit_source::{Diagnostic, Diagnostics, FileId, Sources};
 use isakit_spec::Machine;
 
 pub use isakit_ir::DataModel;
+pub use isakit_ir::debug::Variables;
 pub use isakit_optimiser::{Level, pass_names};
 
 #[derive(Clone, Debug, Default)]
@@ -35,6 +36,8 @@ pub struct Options {
     pub exports_main: bool,
     /// Whether to check the IR, and every register allocation.
     pub verify: bool,
+    /// What a debugger is told. In optimised code, variables that are to be in memory are only described.
+    pub variables: Variables,
 }
 
 /// A point in the pipeline that can be printed.
@@ -73,6 +76,7 @@ pub struct Program {
     unit: Arc<Unit>,
     level: Level,
     verify: bool,
+    describe: bool,
     parameters: usize,
 }
 
@@ -98,6 +102,7 @@ pub fn analyse(
         unit: Arc::new(Unit { module, sources: sources.clone() }),
         level: options.level,
         verify: options.verify,
+        describe: options.variables != Variables::Omitted,
         parameters,
     })
 }
@@ -111,9 +116,13 @@ fn to_ir(
     stage: Stage,
 ) -> Result<(Module, usize), Diagnostics> {
     let rewrite = options.level != Level::O0;
+    let variables = match options.variables {
+        Variables::InMemory if rewrite => Variables::Described,
+        variables => variables,
+    };
     let mut module = Module::new(model);
     for program in for_each_file(files, |file| isakit_tin::compile(sources, file, model))? {
-        module.link(&isakit_hir::lower(&program, rewrite))?;
+        module.link(&isakit_hir::lower_with(&program, rewrite, variables))?;
     }
     let parameters = start::add_start(&mut module, options)?;
     if stage >= Stage::Ssa {
@@ -199,8 +208,13 @@ impl Compiler {
         registers: Option<usize>,
         listing: Option<Listing>,
     ) -> Result<isakit_backend::Compiled, Diagnostics> {
-        let options =
-            isakit_backend::Options { registers, hoist: program.level != Level::O0, verify: program.verify, listing };
+        let options = isakit_backend::Options {
+            registers,
+            hoist: program.level != Level::O0,
+            verify: program.verify,
+            describe: program.describe,
+            listing,
+        };
         isakit_backend::compile(&self.target, program.unit.clone(), &self.runtime, &options)
     }
 }

@@ -63,7 +63,7 @@ fn add_caller(
     let mut caller = Function::new(name, Linkage::Export, Vec::new(), Vec::from_iter(result));
     caller.span = function.span;
     let mut code = Builder::new(&mut caller);
-    code.span = function.span;
+    code.span = function.span.map(Into::into);
     let mut args = Vec::new();
     for (index, &width) in function.params.iter().enumerate() {
         // The load is volatile, so that the optimiser cannot specialise the program for its arguments.
@@ -77,6 +77,7 @@ fn add_caller(
             read_only: false,
             is_weak: false,
             initial: vec![Initial { offset: 0, width: stored, bits, address: None }],
+            declaration: None,
         });
         let address = code.address(Symbol::Global(cell), model.pointer);
         let loaded = code.effect(EffectKind::Load(Access::new(Space::Data, true)), &[address], &[stored]);

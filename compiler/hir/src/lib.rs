@@ -9,6 +9,6 @@ mod print;
 mod tree;
 
 pub use constant::Constant;
-pub use lower::lower;
+pub use lower::{lower, lower_with};
 pub use print::Outline;
 pub use tree::*;

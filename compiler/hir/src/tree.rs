@@ -1,6 +1,9 @@
 //! The types of the HIR.
 
+use std::sync::Arc;
+
 use cranelift_entity::{PrimaryMap, entity_impl};
+use isakit_ir::debug::SourceFunction;
 use isakit_ir::{Access, DataModel, FunctionId, Global, GlobalId, Intrinsic, Linkage, Symbol, Traits};
 use isakit_ops::{Op, Width, mask};
 use isakit_source::Span;
@@ -25,6 +28,8 @@ pub struct Function {
     /// Its value is returned. An import has none.
     pub body: Option<Expr>,
     pub span: Span,
+    /// What a debugger is told of it.
+    pub source: Option<Arc<SourceFunction>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -266,6 +271,7 @@ impl Function {
             locals: PrimaryMap::new(),
             body: None,
             span,
+            source: None,
         }
     }
 }

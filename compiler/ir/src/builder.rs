@@ -1,9 +1,9 @@
 //! Appends to a function, numbering and rewriting pure values as they are made.
 
 use isakit_ops::{Build, Graph, Known, Op, Shape, Width, eval, mask};
-use isakit_source::Span;
 use rustc_hash::FxHashMap;
 
+use crate::debug::Point;
 use crate::{Block, Def, Edge, EffectKind, Function, Slot, Symbol, Terminator, Value, Values};
 
 pub struct Builder<'a> {
@@ -11,7 +11,7 @@ pub struct Builder<'a> {
     /// Where effects and the terminator go.
     pub block: Block,
     /// The source of what is built next.
-    pub span: Option<Span>,
+    pub span: Option<Point>,
     /// When off, [`Builder::op`] folds constants and nothing else. The methods of [`Build`] always rewrite.
     pub rewrite: bool,
     /// Told of every rewrite rule that fires.

@@ -7,6 +7,7 @@ use isakit_ops::{Op, Width, mask};
 use isakit_source::Span;
 use smallvec::SmallVec;
 
+use crate::debug::{Debugging, Point};
 use crate::{FunctionId, Linkage, Symbol};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -43,6 +44,7 @@ pub struct Function {
     pub effects: PrimaryMap<Effect, EffectData>,
     pub slots: PrimaryMap<Slot, SlotData>,
     pub span: Option<Span>,
+    pub debugging: Debugging,
 }
 
 /// What a source says of a function beyond its code.
@@ -69,7 +71,7 @@ pub enum Inline {
 pub struct ValueData {
     pub def: Def,
     pub width: Width,
-    pub span: Option<Span>,
+    pub span: Option<Point>,
     /// For an address, how many of its low bits are certainly zero.
     pub low_zeros: u8,
     /// The source variable that first held this value.
@@ -103,7 +105,7 @@ pub struct BlockData {
     pub effects: Vec<Effect>,
     pub terminator: Terminator,
     /// The source of the terminator.
-    pub span: Option<Span>,
+    pub span: Option<Point>,
 }
 
 #[derive(Clone, Debug)]
@@ -111,18 +113,7 @@ pub struct EffectData {
     pub kind: EffectKind,
     pub args: Values,
     pub results: Values,
-    pub span: Option<Span>,
-    /// The calls that were inlined to bring this effect here, outermost first.
-    pub inlined: Option<Arc<InlinedCall>>,
-}
-
-/// One link of an inline chain.
-#[derive(Debug)]
-pub struct InlinedCall {
-    pub callee: Arc<str>,
-    pub span: Option<Span>,
-    /// The call within `callee` that had been inlined in its turn.
-    pub inner: Option<Arc<InlinedCall>>,
+    pub span: Option<Point>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -221,6 +212,7 @@ impl Function {
             effects: PrimaryMap::new(),
             slots: PrimaryMap::new(),
             span: None,
+            debugging: Debugging::default(),
         };
         if linkage != Linkage::Import {
             function.add_block(&params);
@@ -250,15 +242,15 @@ impl Function {
     }
 
     /// A new value, with no numbering or rewriting.
-    pub fn add_value(&mut self, def: Def, width: Width, span: Option<Span>) -> Value {
+    pub fn add_value(&mut self, def: Def, width: Width, span: Option<Point>) -> Value {
         self.values.push(ValueData { def, width, span, low_zeros: 0, variable: None })
     }
 
     /// A new effect, which stands in no block yet.
-    pub fn add_effect(&mut self, kind: EffectKind, args: &[Value], widths: &[Width], span: Option<Span>) -> Effect {
+    pub fn add_effect(&mut self, kind: EffectKind, args: &[Value], widths: &[Width], span: Option<Point>) -> Effect {
         let def = Def::Result(self.effects.next_key());
         let results = widths.iter().map(|&width| self.add_value(def, width, span)).collect();
-        self.effects.push(EffectData { kind, args: args.into(), results, span, inlined: None })
+        self.effects.push(EffectData { kind, args: args.into(), results, span })
     }
 
     /// The operands of an operation. Other values have none.
@@ -348,6 +340,10 @@ impl EffectKind {
     /// Whether it may run any code of the program's, and so touch any memory.
     pub fn runs_unknown_code(self) -> bool {
         matches!(self, EffectKind::CallIndirect | EffectKind::Intrinsic(Intrinsic::SetJump | Intrinsic::LongJump))
+    }
+
+    pub fn may_write(self) -> bool {
+        self.is_call() || matches!(self, EffectKind::Store(_) | EffectKind::Intrinsic(Intrinsic::SystemCall))
     }
 
     pub fn is_call(self) -> bool {

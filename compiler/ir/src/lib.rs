@@ -2,6 +2,7 @@
 
 mod builder;
 mod cfg;
+pub mod debug;
 mod evaluate;
 mod function;
 mod link;

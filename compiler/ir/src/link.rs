@@ -160,6 +160,11 @@ fn relocated_function(function: &Function, places: &FxHashMap<Symbol, Symbol>) -
             *symbol = places[symbol];
         }
     }
+    for global in &mut function.debugging.lost_stores.globals {
+        if let Symbol::Global(id) = places[&Symbol::Global(*global)] {
+            *global = id;
+        }
+    }
     for effect in function.effects.values_mut() {
         if let EffectKind::Call(callee) = &mut effect.kind
             && let Symbol::Function(id) = places[&Symbol::Function(*callee)]

@@ -1,9 +1,12 @@
 //! A whole program: its functions and globals, and the data model that they were laid out for.
 
+use std::sync::Arc;
+
 use cranelift_entity::{PrimaryMap, entity_impl};
 use isakit_ops::Width;
 
 use crate::Function;
+use crate::debug::Declaration;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct FunctionId(u32);
@@ -57,6 +60,8 @@ pub struct Global {
     pub is_weak: bool,
     /// In order of offset. What they do not cover is zero.
     pub initial: Vec<Initial>,
+    /// What a debugger calls it.
+    pub declaration: Option<Arc<Declaration>>,
 }
 
 /// A scalar in a global's first value: a number, plus an address if there is one.

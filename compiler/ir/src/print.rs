@@ -142,8 +142,7 @@ impl Printer<'_> {
             }
             EffectKind::Intrinsic(intrinsic) => format!("{intrinsic:?}").to_lowercase(),
         };
-        let calls = std::iter::successors(data.inlined.as_deref(), |call| call.inner.as_deref());
-        let origin = calls.last().map(|call| format!("from {}", call.callee));
+        let origin = self.function.debugging.calls_around(data.span).next().map(|call| format!("from {}", call.callee));
         format!("{text} {}", self.values(&data.args)).trim_end().to_owned() + &comment(origin.as_deref())
     }
 

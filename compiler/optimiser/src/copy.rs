@@ -1,16 +1,13 @@
 //! Copies a function's body through a builder: into a fresh function to rebuild it, or into a caller to inline it.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
 
 use cranelift_entity::SecondaryMap;
-use isakit_ir::{
-    Block, Builder, Def, Edge, EffectData, EffectKind, Function, InlinedCall, Slot, Terminator, Value, Values,
-};
+use isakit_ir::debug::{Debugging, Point};
+use isakit_ir::{Block, Builder, Def, Edge, EffectData, EffectKind, Function, Slot, Terminator, Value, Values};
 use isakit_ops::{Build, Width};
 
-/// An inline chain records no more calls than this, as it is walked and dropped recursively.
-const MAX_CHAIN: usize = 64;
+use crate::debug::{Graft, carry};
 
 /// Values that stand for others. A replacement must be available wherever the value that it replaces is used.
 #[derive(Default)]
@@ -39,19 +36,23 @@ pub(crate) fn rebuild(function: &mut Function, replacements: &Replacements, rewr
     let mut builder = Builder::new(&mut fresh);
     builder.rewrite = rewrite;
     let args = builder.params();
-    Copier::new(function, replacements, &mut builder, None).run(&args);
-    *function = fresh;
+    let mut debugging = std::mem::take(&mut function.debugging);
+    Copier::new(function, replacements, &mut builder, None).run(&args, &mut debugging);
+    *function = Function { debugging, ..fresh };
 }
 
 /// Copies `callee` to the builder's position in place of `call`. Its returns become jumps to `after`.
 pub(crate) fn splice(builder: &mut Builder, callee: &Function, call: &EffectData, after: Block) {
-    let site = Site { call, callee: callee.name.as_str().into(), after };
-    Copier::new(callee, &Replacements::default(), builder, Some(site)).run(&call.args);
+    let graft = call.span.map(|site| Graft::new(&mut builder.function.debugging, callee, site));
+    let mut debugging = callee.debugging.clone();
+    Copier::new(callee, &Replacements::default(), builder, Some(Site { graft, after })).run(&call.args, &mut debugging);
+    if let Some(graft) = graft {
+        graft.finish(&mut builder.function.debugging, callee, debugging);
+    }
 }
 
-struct Site<'a> {
-    call: &'a EffectData,
-    callee: Arc<str>,
+struct Site {
+    graft: Option<Graft>,
     after: Block,
 }
 
@@ -59,7 +60,7 @@ struct Copier<'a, 'b> {
     source: &'a Function,
     replacements: &'a Replacements,
     builder: &'a mut Builder<'b>,
-    site: Option<Site<'a>>,
+    site: Option<Site>,
     values: SecondaryMap<Value, Option<Value>>,
     blocks: SecondaryMap<Block, Option<Block>>,
     slots: SecondaryMap<Slot, Option<Slot>>,
@@ -73,7 +74,7 @@ impl<'a, 'b> Copier<'a, 'b> {
         source: &'a Function,
         replacements: &'a Replacements,
         builder: &'a mut Builder<'b>,
-        site: Option<Site<'a>>,
+        site: Option<Site>,
     ) -> Self {
         let (values, blocks) =
             (SecondaryMap::with_capacity(source.values.len()), SecondaryMap::with_capacity(source.blocks.len()));
@@ -90,7 +91,7 @@ impl<'a, 'b> Copier<'a, 'b> {
         }
     }
 
-    fn run(mut self, args: &[Value]) {
+    fn run(mut self, args: &[Value], debugging: &mut Debugging) {
         let source = self.source;
         self.define(&source.blocks[source.entry()].params, args);
         self.reached.push_back((source.entry(), self.builder.block));
@@ -99,31 +100,25 @@ impl<'a, 'b> Copier<'a, 'b> {
             let block = &source.blocks[from];
             block.effects.iter().for_each(|&effect| self.effect(&source.effects[effect]));
             let terminator = self.terminator(&block.terminator);
-            self.builder.span = block.span;
+            self.builder.span = self.point(block.span);
             self.builder.terminate(terminator);
         }
+        carry(debugging, (source, self.replacements), self.builder.function, &self.values, &self.slots);
+    }
+
+    fn point(&self, point: Option<Point>) -> Option<Point> {
+        self.site.as_ref().map_or(point, |site| Some(site.graft?.point(point?)))
     }
 
     fn effect(&mut self, effect: &EffectData) {
         let args = self.all(&effect.args);
-        self.builder.span = effect.span;
+        self.builder.span = self.point(effect.span);
         if let EffectKind::Divide(op) = effect.kind {
             let result = self.builder.divide(op, args[0], args[1]);
             return self.define(&effect.results, &[result]);
         }
         let results = self.builder.effect(effect.kind, &args, &self.widths(&effect.results));
         self.define(&effect.results, &results);
-        let inlined = match &self.site {
-            Some(site) if chain_length(&site.call.inlined) + chain_length(&effect.inlined) < MAX_CHAIN => {
-                let link =
-                    InlinedCall { callee: site.callee.clone(), span: site.call.span, inner: effect.inlined.clone() };
-                Some(within(site.call.inlined.as_deref(), link))
-            }
-            _ => effect.inlined.clone(),
-        };
-        if let Some((_, copy)) = self.builder.function.effects.last_mut() {
-            copy.inlined = inlined;
-        }
     }
 
     fn terminator(&mut self, terminator: &Terminator) -> Terminator {
@@ -197,7 +192,7 @@ impl<'a, 'b> Copier<'a, 'b> {
                 continue;
             }
             let data = &source.values[value];
-            self.builder.span = data.span;
+            self.builder.span = self.point(data.span);
             let copy = match data.def {
                 Def::Const(bits) => self.builder.constant(data.width, bits),
                 Def::Address(symbol) => self.builder.aligned_address(symbol, data.width, 1 << data.low_zeros),
@@ -216,20 +211,4 @@ impl<'a, 'b> Copier<'a, 'b> {
             self.define(&[value], &[copy]);
         }
     }
-}
-
-/// The chain `outer`, with `innermost` added at its end.
-fn within(outer: Option<&InlinedCall>, innermost: InlinedCall) -> Arc<InlinedCall> {
-    Arc::new(match outer {
-        Some(call) => InlinedCall {
-            callee: call.callee.clone(),
-            span: call.span,
-            inner: Some(within(call.inner.as_deref(), innermost)),
-        },
-        None => innermost,
-    })
-}
-
-fn chain_length(chain: &Option<Arc<InlinedCall>>) -> usize {
-    std::iter::successors(chain.as_deref(), |call| call.inner.as_deref()).count()
 }

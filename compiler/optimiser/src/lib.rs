@@ -8,6 +8,7 @@ mod choices;
 mod copies;
 mod copy;
 mod dead_code;
+mod debug;
 mod direct_calls;
 mod induction;
 mod inline;

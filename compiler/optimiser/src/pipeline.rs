@@ -6,7 +6,8 @@ use crate::copy::{Replacements, rebuild};
 use crate::inline::Calls;
 use crate::memory::MemoryFacts;
 use crate::{
-    branches, copies, dead_code, direct_calls, induction, inline, memory, promote, sccp, simplify_cfg, tail_calls,
+    branches, copies, dead_code, debug, direct_calls, induction, inline, memory, promote, sccp, simplify_cfg,
+    tail_calls,
 };
 
 /// The passes repeat on a function until none changes it, or this many times.
@@ -53,7 +54,7 @@ const PASSES: [Pass; 12] = [
     Pass { name: "tail-calls", level: Level::O2, run: |function, context, _| tail_calls::run(function, context.id) },
     Pass { name: "inline", level: Level::O1, run: inline::run },
     Pass { name: "direct-calls", level: Level::O1, run: |function, context, _| direct_calls::run(function, context) },
-    Pass { name: "promote", level: Level::O1, run: |function, context, replaced| promote::run(function, context.module.model, replaced) },
+    Pass { name: "promote", level: Level::O1, run: |function, context, replaced| promote::run(function, context.module.model, replaced).is_some() },
     Pass { name: "sccp", level: Level::O1, run: |function, _, replaced| sccp::run(function, replaced) },
     Pass { name: "copies", level: Level::O1, run: |function, _, replaced| copies::run(function, replaced) },
     Pass { name: "branches", level: Level::O1, run: |function, _, _| branches::run(function) },
@@ -80,7 +81,11 @@ pub fn pass_names() -> Vec<&'static str> {
 pub fn to_ssa(module: &mut Module, rewrite: bool) {
     for function in module.functions.values_mut().filter(|function| function.linkage != Linkage::Import) {
         let mut replacements = Replacements::default();
-        promote::run(function, module.model, &mut replacements);
+        let before = function.debugging.source.as_ref().map(|_| function.blocks.clone());
+        let starts = promote::run(function, module.model, &mut replacements).unwrap_or_default();
+        if let Some(before) = before.filter(|_| !function.debugging.keeps_variables) {
+            debug::record(function, &before, &starts);
+        }
         copies::run(function, &mut replacements);
         rebuild(function, &replacements, rewrite);
         if dead_code::run(function) {

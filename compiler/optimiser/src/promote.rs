@@ -13,19 +13,23 @@ use crate::copy::Replacements;
 
 /// A scalar within a slot.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-struct Piece {
-    slot: Slot,
-    offset: u64,
-    width: Width,
+pub(crate) struct Piece {
+    pub slot: Slot,
+    pub offset: u64,
+    pub width: Width,
 }
 
-pub(crate) fn run(function: &mut Function, model: DataModel, replacements: &mut Replacements) -> bool {
+/// What pieces hold at the starts of the blocks that need to know.
+pub(crate) type Starts = FxHashMap<(Block, Piece), Value>;
+
+/// `None` if nothing changed.
+pub(crate) fn run(function: &mut Function, model: DataModel, replacements: &mut Replacements) -> Option<Starts> {
     if function.slots.is_empty() {
-        return false;
+        return None;
     }
     let pinned = pinned_slots(function, model);
     if function.slots.keys().all(|slot| pinned.contains(slot)) {
-        return false;
+        return None;
     }
     let cfg = Cfg::new(function);
     let mut promoter = Promoter {
@@ -61,11 +65,11 @@ pub(crate) fn run(function: &mut Function, model: DataModel, replacements: &mut 
         replacements.insert(value, promoter.value_at_start(block, piece));
     }
     promoter.fill_edges();
-    true
+    Some(promoter.at_start)
 }
 
 /// The piece that a load or store names, and the value that it moves.
-fn piece_of(function: &Function, effect: &EffectData) -> Option<(Piece, Value)> {
+pub(crate) fn piece_of(function: &Function, effect: &EffectData) -> Option<(Piece, Value)> {
     let (access, address, value) = effect.memory_access()?;
     let (base, offset) = function.base_and_offset(address);
     let Def::SlotAddress(slot) = function.values[base].def else { return None };
@@ -85,6 +89,7 @@ fn pinned_slots(function: &Function, model: DataModel) -> EntitySet<Slot> {
         }
     }
     let mut pinned = EntitySet::new();
+    pinned.extend(function.debugging.homes.iter().filter(|_| function.debugging.keeps_variables).map(|home| home.0));
     for (value, data) in function.values.iter().rev() {
         match data.def {
             Def::SlotAddress(slot) if other_uses[value] > 0 => drop(pinned.insert(slot)),
@@ -110,7 +115,7 @@ struct Promoter<'a> {
     cfg: &'a Cfg,
     /// What each block stores last.
     at_end: FxHashMap<(Block, Piece), Value>,
-    at_start: FxHashMap<(Block, Piece), Value>,
+    at_start: Starts,
     /// The new parameters, in order, whose arguments are still to be found.
     unfilled: Vec<(Block, Piece)>,
 }

@@ -1,6 +1,6 @@
 //! Sends edges past blocks that only pass control on, and joins a block to its only predecessor.
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntitySet, SecondaryMap};
 use isakit_ir::{Block, Builder, Cfg, Def, Edge, Function, Terminator, Value, Values};
 use isakit_ops::Build;
 use rustc_hash::FxHashMap;
@@ -34,7 +34,7 @@ fn thread_edges(function: &mut Function) -> bool {
         relays[block] = Relay::of(function, block, &uses);
     }
     let mut builder = Builder::new(function);
-    let mut changed = false;
+    let mut passed = EntitySet::new();
     for &block in &cfg.order {
         let mut terminator = builder.function.blocks[block].terminator.clone();
         for edge in terminator.edges_mut() {
@@ -44,7 +44,7 @@ fn thread_edges(function: &mut Function) -> bool {
                 else {
                     break;
                 };
-                (*edge, changed) = (next, true);
+                passed.insert(std::mem::replace(edge, next).block);
             }
         }
         // Branching at once is cheaper than passing a truth value to a block that branches on it.
@@ -53,11 +53,16 @@ fn thread_edges(function: &mut Function) -> bool {
             && matches!(relay.terminator, Terminator::Branch { .. })
             && relay.params.iter().any(|&param| builder.function.values[param].width == 1)
         {
-            (terminator, changed) = (relay.given(&mut builder, &edge.args), true);
+            passed.insert(edge.block);
+            terminator = relay.given(&mut builder, &edge.args);
         }
         builder.function.blocks[block].terminator = terminator;
     }
-    changed
+    // These parameters are now set on only some of the ways to the code that follows.
+    let mut bypassed = EntitySet::new();
+    bypassed.extend(passed.iter().flat_map(|block| &function.blocks[block].params).copied());
+    function.forget_values(bypassed);
+    passed.iter().next().is_some()
 }
 
 impl Relay {

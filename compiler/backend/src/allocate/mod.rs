@@ -16,7 +16,7 @@ use isakit_source::Diagnostic;
 pub use check::check;
 
 use crate::flow::Flow;
-use crate::mir::{Function, Loc};
+use crate::mir::{Function, Loc, VReg};
 use crate::target::{Reg, RegSet, Target};
 use interference::Interference;
 use liveness::Liveness;
@@ -27,11 +27,21 @@ pub struct Allocation {
     pub function: Function,
     pub colours: Vec<Reg>,
     pub slots: u32,
+    /// What each name stands for: itself, or an earlier one.
+    values: Vec<VReg>,
     /// For each block, the registers that hold something when it ends.
     pub live_out: Vec<RegSet>,
 }
 
 impl Allocation {
+    /// The value of the function before allocation that a name holds.
+    pub fn value_named(&self, mut name: VReg) -> VReg {
+        while self.values[name.index()] != name {
+            name = self.values[name.index()];
+        }
+        name
+    }
+
     pub fn register(&self, loc: Loc) -> Reg {
         match loc {
             Loc::Virtual(vreg) => self.colours[vreg.index()],
@@ -62,7 +72,7 @@ pub fn allocate(target: &Target, function: &Function, allowed: RegSet) -> Result
                 });
                 let live_out = live_out.collect();
                 let slots = slots.assign(&mut spilled.function, function, flow);
-                return Ok(Allocation { function: spilled.function, colours, slots, live_out });
+                return Ok(Allocation { function: spilled.function, colours, slots, values: spilled.values, live_out });
             }
             Err(crowds) => crowds,
         };

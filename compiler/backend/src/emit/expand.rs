@@ -4,11 +4,12 @@
 //! the nearest holder. That is what keeps a value in an accumulator from one unit to the next.
 
 use isakit_assembler::{Expr, FrameRule, Role};
-use isakit_source::{Diagnostic, Span};
+use isakit_ir::debug::Point;
+use isakit_source::Diagnostic;
 use smallvec::SmallVec;
 
 use super::frame::Frame;
-use super::instruction::{Instruction, Kind, tidy};
+use super::instruction::{Holder, Instruction, Kind, tidy};
 use super::snippet::{Snippet, Snippets};
 use super::{CALL_AND_RETURN, unwind};
 use crate::allocate::Allocation;
@@ -36,6 +37,8 @@ pub struct Expander<'a> {
     pub usable: RegSet,
     /// The address at which to put the stack, for the function that starts the program.
     pub stack_top: Option<u64>,
+    /// Whether instructions are to say where they leave values.
+    pub notes_values: bool,
 }
 
 /// One block being expanded.
@@ -50,7 +53,7 @@ struct Writer<'a, 'b> {
     /// Fixed registers that an earlier operation of the unit filled for a later one.
     prepared: RegSet,
     role: Role,
-    span: Option<Span>,
+    span: Option<Point>,
 }
 
 impl Expander<'_> {
@@ -196,6 +199,7 @@ impl Writer<'_, '_> {
             self.prepared |= if matches!(site, Site::Fixed(_)) { target.registers.bit(destination) } else { 0 };
         }
         self.copy_all(copies)?;
+        let start = self.code.len();
         match &operation.action {
             Action::Transfer => {}
             Action::Instruction { opcode, numbers, .. } => {
@@ -214,6 +218,7 @@ impl Writer<'_, '_> {
                     writes,
                     pinned: true,
                     span: self.span,
+                    leaves: Vec::new(),
                 });
             }
             Action::Return => self.epilogue()?,
@@ -224,6 +229,9 @@ impl Writer<'_, '_> {
                 self.spill_code(Snippet::Load(outputs[0].1, frame.spill_slot(slot)), Role::SpillLoad)?
             }
         }
+        if self.context.notes_values {
+            self.note_values(operation, start);
+        }
         let made_in_place = operation
             .outputs
             .iter()
@@ -233,6 +241,26 @@ impl Writer<'_, '_> {
             .iter()
             .filter_map(|&(site, reg)| if let Site::Fixed(fixed) = site { Some((reg, fixed)) } else { None });
         self.copy_all(results.collect())
+    }
+
+    /// Says what an operation has made or stored, on the last of its instructions from `start` on that does so.
+    fn note_values(&mut self, operation: &Operation, start: usize) {
+        let (allocation, code) = (self.context.allocation, &mut self.code[start..]);
+        let mut note = |loc: Loc, holder: Holder| {
+            let fills = |instruction: &&mut Instruction| match holder {
+                Holder::Slot(_) => matches!(instruction.kind, Kind::Plain { role: Role::SpillStore, .. }),
+                Holder::Register(reg) => instruction.writes.contains(&reg),
+            };
+            if let (Some(name), Some(instruction)) = (loc.vreg(), code.iter_mut().rfind(fills)) {
+                instruction.leaves.push((allocation.value_named(name), holder));
+            }
+        };
+        if let Action::Spill(slot) = operation.action {
+            note(operation.inputs[0].1, Holder::Slot(slot));
+        }
+        for &(site, loc) in &operation.outputs {
+            note(loc, Holder::Register(if let Site::Fixed(reg) = site { reg } else { allocation.register(loc) }));
+        }
     }
 
     fn spill_code(&mut self, snippet: Snippet, role: Role) -> Result<(), Failure> {

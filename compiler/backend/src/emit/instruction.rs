@@ -1,10 +1,11 @@
 //! Finished instructions on physical registers, and the last clean-up of a block of them.
 
 use isakit_assembler::{Expr, FrameRule, Role};
-use isakit_source::Span;
+use isakit_ir::debug::Point;
 use smallvec::SmallVec;
 
 use crate::mir::Destination;
+use crate::mir::VReg;
 use crate::target::{Hop, Opcode, Reg, RegSet, Site, Target, members};
 
 /// How far back a copy looks for the one that it could replace.
@@ -17,7 +18,15 @@ pub struct Instruction {
     pub writes: SmallVec<[Reg; 4]>,
     /// It must stay even if nothing reads what it writes.
     pub pinned: bool,
-    pub span: Option<Span>,
+    pub span: Option<Point>,
+    /// Where it leaves values of the function before allocation, if a debugger is to be told.
+    pub leaves: Vec<(VReg, Holder)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Holder {
+    Slot(u32),
+    Register(Reg),
 }
 
 #[derive(Clone, Debug)]
@@ -43,7 +52,7 @@ impl Instruction {
         sites: &[(Site, Reg)],
         numbers: &[(usize, Expr)],
         role: Role,
-        span: Option<Span>,
+        span: Option<Point>,
     ) -> Instruction {
         let template = &target.templates[opcode.template];
         let summary = &template.summary;
@@ -68,10 +77,11 @@ impl Instruction {
             pinned: touches_memory || !summary.is_pure() || writes.iter().any(lasts),
             writes,
             span,
+            leaves: Vec::new(),
         }
     }
 
-    pub fn copy(target: &Target, hop: &Hop, to: Reg, from: Reg, span: Option<Span>) -> Instruction {
+    pub fn copy(target: &Target, hop: &Hop, to: Reg, from: Reg, span: Option<Point>) -> Instruction {
         let mut copy =
             Instruction::new(target, hop.template.into(), &[(hop.from, from), (hop.to, to)], &[], Role::Plain, span);
         if let Kind::Plain { is_copy, .. } = &mut copy.kind {
@@ -87,7 +97,14 @@ impl Instruction {
             writes: SmallVec::new(),
             pinned: true,
             span: None,
+            leaves: Vec::new(),
         }
+    }
+
+    /// The destination and source of a copy.
+    pub fn copied(&self) -> Option<(Reg, Reg)> {
+        let Kind::Plain { is_copy: true, sites, .. } = &self.kind else { return None };
+        Some((sites[1].1, sites[0].1))
     }
 
     /// The destination and source of a copy that changes nothing else.

@@ -5,6 +5,7 @@ use isakit_source::{Diagnostic, Span};
 
 use super::CALL_AND_RETURN;
 use super::instruction::{Instruction, Kind};
+use crate::describe::Describer;
 use crate::mir::{Block, Destination, Exit};
 use crate::output::Output;
 use crate::target::{Reg, Site, Target, TemplateId};
@@ -21,6 +22,7 @@ pub fn lay_out(
     code: Vec<Vec<Instruction>>,
     heading: Option<Span>,
     on_entry: Vec<FrameRule>,
+    describer: Option<Describer>,
 ) -> Result<Vec<Item>, Diagnostic> {
     // An empty block stands for the one that it jumps to. A loop of them keeps one, to jump to itself.
     let mut forward: Vec<usize> = (0..blocks.len()).collect();
@@ -46,11 +48,13 @@ pub fn lay_out(
         items: on_entry.into_iter().map(Item::Frame).collect(),
         line: None,
         prologue: heading,
+        describer,
     };
     let labels: Vec<SymbolId> = blocks.iter().map(|_| writer.output.label()).collect();
     for (position, &block) in order.iter().enumerate() {
         let following = order.get(position + 1).copied();
         writer.items.push(Item::Label(labels[block]));
+        writer.describer.iter_mut().for_each(|describer| describer.enter(block));
         let (straight, branch) = code[block].split_at(code[block].len() - usize::from(successors[block].len() == 2));
         straight.iter().try_for_each(|instruction| writer.instruction(instruction))?;
         let mut otherwise = successors[block].last().copied();
@@ -72,12 +76,14 @@ pub fn lay_out(
         }
         if let Some(next) = otherwise.filter(|&next| Some(next) != following) {
             writer.end_prologue();
+            writer.mark_variables(None);
             writer.transfer(&target.control.jumps, labels[next], "unconditional jump")?;
         }
     }
     // No code follows the last epilogue, so it need not put the rules back.
     writer.items.pop_if(|item| matches!(item, Item::Frame(FrameRule::Recall)));
     writer.items.push(Item::Frame(FrameRule::End));
+    writer.items.extend(writer.describer.map(|describer| describer.finish(writer.output)));
     Ok(writer.items)
 }
 
@@ -118,22 +124,29 @@ fn rotate_back_edges(order: &mut [usize], successors: &[Vec<usize>]) {
     }
 }
 
-struct Writer<'a> {
+struct Writer<'a, 'd> {
     target: &'a Target,
     output: &'a mut Output,
     items: Vec<Item>,
     line: Option<(u32, u32)>,
     /// The source of the prologue, until that has ended.
     prologue: Option<Span>,
+    describer: Option<Describer<'d>>,
 }
 
-impl Writer<'_> {
+impl Writer<'_, '_> {
+    fn mark_variables(&mut self, instruction: Option<&Instruction>) {
+        self.items.extend(self.describer.as_mut().and_then(|describer| describer.before(instruction)));
+    }
+
     fn mark_line(&mut self, instruction: &Instruction) {
-        let Some((file, line)) = instruction.span.map(|span| self.output.line(span)) else { return };
+        self.mark_variables(Some(instruction));
+        let Some(span) = instruction.span.map(|point| point.span) else { return };
+        let (file, line) = self.output.line(span);
         if self.line.replace((file, line)) != Some((file, line)) {
             self.items.push(Item::Line { file, line });
         }
-        if instruction.span != self.prologue {
+        if Some(span) != self.prologue {
             self.end_prologue();
         }
     }

@@ -10,7 +10,7 @@ mod unwind;
 
 pub use expand::{Expander, Failure};
 pub use frame::Frame;
-pub use instruction::Instruction;
+pub use instruction::{Holder, Instruction, Kind};
 pub use layout::lay_out;
 pub use reuse::reuse_flags;
 pub use snippet::{Snippets, registers_to_reach_stack};

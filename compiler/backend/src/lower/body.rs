@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
+use cranelift_entity::SecondaryMap;
+use isakit_ir::Value;
+use isakit_ir::debug::Point;
 use isakit_ops::{NodeId, Op, Width};
-use isakit_source::Span;
 use isakit_spec::MemoryId;
 use smallvec::SmallVec;
 
@@ -22,6 +24,8 @@ pub struct Body {
     pub vregs: u32,
     /// How many registers the allocator will have.
     pub registers: usize,
+    /// The words of each value of the IR, if a debugger is to be told of them.
+    pub words: SecondaryMap<Value, Words>,
 }
 
 #[derive(Debug, Default)]
@@ -38,7 +42,7 @@ pub struct Statement {
     pub results: SmallVec<[VReg; 2]>,
     /// The nodes that were made since the last statement. Those that need a register are computed here.
     pub nodes: Range<u32>,
-    pub span: Option<Span>,
+    pub span: Option<Point>,
 }
 
 #[derive(Debug)]

@@ -1,7 +1,7 @@
 //! Builds a [`Body`], one block at a time, from values of any width.
 
+use isakit_ir::debug::Point;
 use isakit_ops::{Build, Graph, Node, NodeId, Op, Width, mask, sign_bits, to_signed};
-use isakit_source::Span;
 use isakit_spec::{Endian, MemoryId};
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
@@ -17,7 +17,7 @@ pub struct Builder<'a> {
     pub word: Width,
     /// How many registers the allocator will have.
     pub registers: usize,
-    pub span: Option<Span>,
+    pub span: Option<Point>,
     blocks: Vec<Block>,
     /// The blocks in the order in which they were begun; the last is being filled.
     order: Vec<usize>,
@@ -51,6 +51,7 @@ impl<'a> Builder<'a> {
             blocks: arrange(self.blocks, &self.order),
             vregs: self.vregs,
             registers: self.registers,
+            words: Default::default(),
         }
     }
 
@@ -70,8 +71,9 @@ impl<'a> Builder<'a> {
     }
 
     pub fn end(&mut self, exit: Exit<NodeId>) {
+        // Even with no nodes to place, this gives the source of whatever makes the arguments.
         if matches!(exit, Exit::Jump(..)) {
-            self.place_nodes();
+            self.push(Kind::Compute, &[], 0);
         }
         self.current().exit = exit;
     }

@@ -42,7 +42,7 @@ pub struct Callee {
 
 impl Lowering<'_, '_> {
     pub(super) fn enter(&mut self, params: &[Value]) {
-        self.code.span = self.function.span;
+        self.code.span = self.function.span.map(Into::into);
         let total = self.count_words(params);
         let arriving: Vec<_> = self.convention.arguments.iter().copied().take(total).collect();
         let count = arriving.len();

@@ -8,6 +8,7 @@ mod builder;
 mod calls;
 
 use cranelift_entity::SecondaryMap;
+use isakit_ir::debug::Point;
 use isakit_ir::{self as ir, Def, EffectKind, Schedule, Space, Step, Terminator, Value};
 use isakit_ops::{NodeId, Op, Width};
 use smallvec::smallvec;
@@ -88,7 +89,8 @@ pub fn lower(
         }
         lowering.terminate(&function.blocks[block]);
     }
-    (lowering.code.finish(), lowering.needs)
+    let words = if function.debugging.moments.is_empty() { SecondaryMap::new() } else { lowering.words };
+    (Body { words, ..lowering.code.finish() }, lowering.needs)
 }
 
 struct Lowering<'a, 't> {
@@ -193,7 +195,7 @@ impl Lowering<'_, '_> {
         if !self.in_register[value] {
             return;
         }
-        self.code.span = data.span.or(self.code.span);
+        self.code.span = data.span.or(self.code.span.map(Point::displaced));
         let (from, width) = (self.width(x), data.width);
         self.words[value] = match (op, self.function.values[x].def, self.function.constant_of(y)) {
             (Op::Add, Def::SlotAddress(slot), Some(offset)) => {
@@ -262,7 +264,7 @@ impl Lowering<'_, '_> {
     }
 
     fn effect(&mut self, effect: &ir::EffectData) {
-        self.code.span = effect.span.or(self.code.span);
+        self.code.span = effect.span.or(self.code.span.map(Point::displaced));
         let machine = &self.code.target.machine;
         let memory = |space| if space == Space::Code { machine.code_memory } else { machine.abi.data_memory };
         let args: Vec<Words> = effect.args.iter().map(|&arg| self.words(arg)).collect();
@@ -289,7 +291,7 @@ impl Lowering<'_, '_> {
     }
 
     fn terminate(&mut self, block: &ir::BlockData) {
-        self.code.span = block.span.or(self.code.span);
+        self.code.span = block.span.or(self.code.span.map(Point::displaced));
         match &block.terminator {
             Terminator::Jump(edge) => {
                 let args = self.all_words(&edge.args);

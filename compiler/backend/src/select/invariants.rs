@@ -1,5 +1,6 @@
 //! Constants and frame addresses, which can be made wherever they are wanted, and made again instead of spilled.
 
+use isakit_ir::debug::Point;
 use isakit_ops::NodeId;
 use isakit_source::Diagnostic;
 
@@ -19,7 +20,10 @@ impl Selector<'_> {
 
     /// Makes an invariant value at the end of `block`.
     pub(super) fn make(&mut self, node: NodeId, block: usize) -> Result<VReg, Diagnostic> {
-        let units = self.recipe(node)?;
+        let mut units = self.recipe(node)?;
+        if block + 1 < self.function.blocks.len() {
+            units.iter_mut().for_each(|unit| unit.span = unit.span.map(Point::displaced));
+        }
         let vreg = units.iter().flat_map(Unit::defs).last().expect("a recipe makes a value");
         if self.needs_one_register(&units) {
             self.function.recipes.insert(vreg, units.clone());

@@ -7,14 +7,15 @@ mod plan;
 mod tiler;
 mod usage;
 
-use isakit_ops::NodeId;
-use isakit_source::{Diagnostic, Span};
+use isakit_ir::debug::Point;
+use isakit_ops::{Build, NodeId};
+use isakit_source::Diagnostic;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use crate::flow::Flow;
 use crate::lower::{Body, Kind, Statement};
-use crate::mir::{Action, Block, Exit, Function, Loc, Operation, Unit, VReg};
+use crate::mir::{Action, Block, Exit, Function, Loc, Operation, Unit, VReg, Word};
 use crate::target::{Reg, Site, Target};
 use tiler::{Tile, Tiler};
 use usage::is_invariant;
@@ -73,6 +74,9 @@ pub fn select(target: &Target, body: Body, mode: Mode) -> Result<Function, Diagn
             Exit::Stop => Exit::Stop,
         };
     }
+    for (value, words) in body.words.iter() {
+        selector.function.words[value] = words.iter().map(|&node| selector.word(node)).collect();
+    }
     selector.function.remove_dead_code();
     Ok(selector.function)
 }
@@ -89,7 +93,7 @@ struct Selector<'a> {
     wanted: FxHashSet<NodeId>,
     /// The blocks in which each node has been computed, and into what.
     computed: FxHashMap<NodeId, SmallVec<[(usize, VReg); 1]>>,
-    span: Option<Span>,
+    span: Option<Point>,
     units: u32,
 }
 
@@ -272,6 +276,14 @@ impl Selector<'_> {
         };
         self.computed.entry(node).or_default().push((home, vreg));
         Ok(Loc::Virtual(vreg))
+    }
+
+    /// What a node turned out to be.
+    fn word(&self, node: NodeId) -> Word {
+        let held = self.tiler.graph.held_as(node);
+        let computed = self.computed.get(&held).into_iter().flatten().map(|place| place.1);
+        let names = self.tiler.location(held).and_then(Loc::vreg).into_iter().chain(computed);
+        self.tiler.graph.as_const(node).map_or_else(|| Word::Computed(names.collect()), Word::Constant)
     }
 
     fn unit(&mut self, operations: SmallVec<[Operation; 1]>, pinned: bool) -> Unit {

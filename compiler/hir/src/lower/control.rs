@@ -63,10 +63,12 @@ impl Lowering<'_> {
 
     pub(super) fn break_loop(&mut self, value: Option<&Expr>) -> Option<Value> {
         let args = value.map_or(Values::new(), |value| self.values_of(value, value.ty));
+        self.leave_a_trace();
         self.leave(Terminator::Jump(Edge { block: self.loops.last()?.done, args }))
     }
 
     pub(super) fn continue_loop(&mut self) -> Option<Value> {
+        self.leave_a_trace();
         self.leave(Terminator::Jump(Edge::new(self.loops.last()?.next, &[])))
     }
 
@@ -112,7 +114,7 @@ impl Lowering<'_> {
             }
             _ => {
                 let value = self.value(condition);
-                let outer = self.builder.span.replace(condition.span);
+                let outer = self.builder.span.replace(condition.span.into());
                 self.builder.branch(value, yes, no);
                 self.builder.span = outer;
             }

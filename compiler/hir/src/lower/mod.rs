@@ -1,10 +1,12 @@
 //! Lowers the HIR to IR in which every variable lives in a slot.
 
 mod control;
+mod debug;
 mod jumps;
 mod memory;
 
 use cranelift_entity::EntityRef;
+use isakit_ir::debug::Variables;
 use isakit_ir::{
     self as ir, Access, Builder, EffectKind, FunctionId, Intrinsic, Linkage, Module, Slot, Space, Symbol, Terminator,
     Value, Values,
@@ -16,11 +18,16 @@ use crate::{Expr, ExprKind, Function, LabelId, Local, Operator, Program, Type};
 
 /// With `rewrite`, values are simplified as they are built and loops are tested at the bottom.
 pub fn lower(program: &Program, rewrite: bool) -> Module {
-    let functions = program.functions.values().map(|function| lower_function(program, function, rewrite)).collect();
+    lower_with(program, rewrite, Variables::Omitted)
+}
+
+pub fn lower_with(program: &Program, rewrite: bool, variables: Variables) -> Module {
+    let functions =
+        program.functions.values().map(|function| lower_function(program, function, rewrite, variables)).collect();
     Module { model: program.model, functions, globals: program.globals.clone() }
 }
 
-fn lower_function(program: &Program, source: &Function, rewrite: bool) -> ir::Function {
+fn lower_function(program: &Program, source: &Function, rewrite: bool, variables: Variables) -> ir::Function {
     let signature = |width: &dyn Fn(Type) -> Width| {
         let result = (source.result != Type::Void).then(|| width(source.result));
         (source.params.iter().map(|&(_, ty)| width(ty)).collect(), Vec::from_iter(result))
@@ -32,8 +39,9 @@ fn lower_function(program: &Program, source: &Function, rewrite: bool) -> ir::Fu
     function.traits = source.traits;
     if let Some(body) = &source.body {
         function.slots = source.locals.values().cloned().collect();
+        function.debugging = debug::debugging(source, variables);
         let mut builder = Builder::new(&mut function);
-        (builder.rewrite, builder.span) = (rewrite, Some(source.span));
+        (builder.rewrite, builder.span) = (rewrite, Some(source.span.into()));
         let mut lowering = Lowering {
             program,
             function: source,
@@ -43,6 +51,7 @@ fn lower_function(program: &Program, source: &Function, rewrite: bool) -> ir::Fu
             labels: FxHashMap::default(),
             placed_labels: 0,
             rotate: rewrite,
+            trace: None,
         };
         for (&(local, ty), argument) in source.params.iter().zip(lowering.builder.params()) {
             let argument = lowering.resize(argument, ty.width(), false);
@@ -50,7 +59,8 @@ fn lower_function(program: &Program, source: &Function, rewrite: bool) -> ir::Fu
             lowering.store(address, Access::new(Space::Data, false), argument);
         }
         let result = lowering.returned(body);
-        lowering.builder.span = Some(isakit_source::Span { start: body.span.end.saturating_sub(1), ..body.span });
+        lowering.builder.span =
+            Some(isakit_source::Span { start: body.span.end.saturating_sub(1), ..body.span }.into());
         lowering.builder.terminate(Terminator::Return(result));
         if lowering.placed_labels > 0 {
             jumps::make_reducible(&mut lowering.builder);
@@ -87,6 +97,8 @@ struct Lowering<'a> {
     labels: FxHashMap<LabelId, ir::Block>,
     placed_labels: usize,
     rotate: bool,
+    /// What [`Lowering::leave_a_trace`] writes to.
+    trace: Option<Slot>,
 }
 
 impl Lowering<'_> {
@@ -102,7 +114,7 @@ impl Lowering<'_> {
     }
 
     fn expr(&mut self, expr: &Expr) -> Option<Value> {
-        let outer = self.builder.span.replace(expr.span);
+        let outer = self.builder.span.replace(expr.span.into());
         let value = self.expr_kind(expr);
         self.builder.span = outer;
         value.filter(|_| expr.ty != Type::Void)
@@ -180,6 +192,7 @@ impl Lowering<'_> {
                 None
             }
             ExprKind::Goto(label) => {
+                self.leave_a_trace();
                 let block = self.label_block(*label);
                 self.leave(Terminator::Jump(ir::Edge::new(block, &[])))
             }

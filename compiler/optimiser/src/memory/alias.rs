@@ -198,6 +198,11 @@ impl<'a> Aliasing<'a> {
         Aliasing { facts: context.memory, model: context.module.model, origins, shared }
     }
 
+    /// Whether a pointer of unknown origin may name a global.
+    pub fn is_shared(&self, global: GlobalId) -> bool {
+        self.shared & class_of(global) != 0
+    }
+
     pub fn location(&self, function: &Function, effect: &EffectData) -> Option<Location> {
         let (access, address, value) = effect.memory_access()?;
         let (object, (base, offset)) = (self.origins.objects[address], function.base_and_offset(address));

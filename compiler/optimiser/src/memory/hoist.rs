@@ -4,6 +4,7 @@
 //! value would have to be saved across them, which costs as much as loading it.
 
 use cranelift_entity::SecondaryMap;
+use isakit_ir::debug::Point;
 use isakit_ir::{Block, Cfg, Def, Edge, Effect, EffectKind, Function, Symbol, Terminator, Value};
 
 use super::alias::{Aliasing, Location};
@@ -31,6 +32,9 @@ pub(crate) fn hoist_loads(function: &mut Function, context: &Context) -> bool {
     for (header, loads) in &moves {
         for &block in cfg.loop_blocks(*header) {
             function.blocks[block].effects.retain(|effect| loads.binary_search(effect).is_err());
+        }
+        for &load in loads {
+            function.effects[load].span = function.effects[load].span.map(Point::displaced);
         }
         let preheader = add_preheader(function, &cfg, *header);
         function.blocks[preheader].effects.clone_from(loads);

@@ -1,6 +1,7 @@
 //! Removes stores that nothing can read: on every path they are overwritten first, or their frame ends.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
+use isakit_ir::debug::Debugging;
 use isakit_ir::{Block, Cfg, EffectKind, Function, Slot};
 
 use super::alias::{Aliasing, Location, Object, Touch};
@@ -19,7 +20,7 @@ pub(crate) fn remove_dead_stores(function: &mut Function, context: &Context) -> 
     }
     // The locations that will be overwritten before they are read. A back edge finds none, as its target is not done.
     let mut at_start = SecondaryMap::<Block, Vec<Location>>::new();
-    let mut changed = false;
+    let mut removed = Vec::new();
     for &block in cfg.order.iter().rev() {
         let data = &function.blocks[block];
         let mut doomed = intersection(data.terminator.edges().map(|edge| &at_start[edge.block]), Location::is_same);
@@ -37,7 +38,7 @@ pub(crate) fn remove_dead_stores(function: &mut Function, context: &Context) -> 
                 let is_unread = |slot| !frame_is_read || !loaded.contains(slot) && !aliasing.has_escaped(slot);
                 let in_dead_slot = matches!(location.object, Some(Object::Slot(slot)) if is_unread(slot));
                 if in_dead_slot || doomed.iter().any(|later| later.is_same(&location)) {
-                    changed = true;
+                    removed.push(location);
                     continue;
                 }
                 track(&mut doomed, location);
@@ -48,5 +49,23 @@ pub(crate) fn remove_dead_stores(function: &mut Function, context: &Context) -> 
         function.blocks[block].effects = kept;
         at_start[block] = doomed;
     }
-    changed
+    removed.iter().for_each(|location| note_lost_store(function, location, &aliasing, context));
+    !removed.is_empty()
+}
+
+/// A debugger must not show what the store would have changed.
+fn note_lost_store(function: &mut Function, location: &Location, aliasing: &Aliasing, context: &Context) {
+    let Debugging { homes, lost_stores: lost, .. } = &mut function.debugging;
+    match location.object {
+        Some(Object::Slot(slot)) => {
+            homes.retain(|home| home.0 != slot);
+            lost.own_slots = true;
+        }
+        Some(Object::Global(id)) => lost.globals.push(id),
+        None if lost.any_slot => {}
+        None => {
+            lost.globals.extend(context.module.globals.keys().filter(|&id| aliasing.is_shared(id)));
+            lost.any_slot = true;
+        }
+    }
 }

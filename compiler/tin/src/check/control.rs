@@ -19,7 +19,7 @@ impl<'a> Checker<'a> {
     pub(super) fn block(&mut self, statements: &'a [ast::Expr<'a>], wanted: bool, span: Span) -> Typed {
         let mut parts = Vec::with_capacity(statements.len());
         let (mut ty, mut finishes) = (Type::Void, true);
-        self.scoped(|this| {
+        self.scoped(span, |this| {
             for (index, statement) in statements.iter().enumerate() {
                 let part = if wanted && index + 1 == statements.len() {
                     this.value(statement)
@@ -42,8 +42,9 @@ impl<'a> Checker<'a> {
         span: Span,
     ) -> Checked<Typed> {
         let wanted = wanted && otherwise.is_some();
-        let body =
-            |this: &mut Self, body| this.scoped(|this| if wanted { this.value(body) } else { this.statement(body) });
+        let body = |this: &mut Self, body: Syntax<'a>| {
+            this.scoped(body.span, |this| if wanted { this.value(body) } else { this.statement(body) })
+        };
         let (mut conditions, mut bodies) = (Vec::new(), Vec::new());
         for arm in arms {
             conditions.push(self.value_as(&arm.0, Type::Bool));
@@ -84,7 +85,7 @@ impl<'a> Checker<'a> {
         let result = if condition.is_some() { Type::Void } else { Type::Never };
         let condition = condition.map(|condition| self.value_as(condition, Type::Bool).map(Box::new));
         self.body.loops.push(Loop { result, site: span });
-        let body = self.scoped(|this| this.statement(body)).expr.into();
+        let body = self.scoped(body.span, |this| this.statement(body)).expr.into();
         let ty = self.body.loops.pop().map_or(Type::Error, |finished| finished.result);
         let step = step.map(|step| self.statement(step).expr.into());
         Ok(self.typed(ExprKind::Loop { condition: condition.transpose()?, body, step }, ty, span))

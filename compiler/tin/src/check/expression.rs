@@ -123,6 +123,7 @@ impl<'a> Checker<'a> {
                 read_only: true,
                 is_weak: false,
                 initial,
+                declaration: None,
             })
         });
         let ty = self.types.pointer(Type::BYTE, false);

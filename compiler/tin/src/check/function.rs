@@ -9,6 +9,7 @@ use isakit_source::{Diagnostic, Span};
 use rustc_hash::FxHashMap;
 
 use super::control::Loop;
+use super::describe::DeclaredLocal;
 use super::infer::Inference;
 use super::items::{Meaning, Signature};
 use super::place::Place;
@@ -30,6 +31,9 @@ pub(super) struct Body<'a> {
     pub names: FxHashMap<&'a str, Checked<Meaning<'a>>>,
     /// Each name in the open scopes, with what it hid.
     declared: Vec<(&'a str, Option<Checked<Meaning<'a>>>)>,
+    /// All of the innermost open scope.
+    scope: Span,
+    variables: Vec<DeclaredLocal<'a>>,
 }
 
 impl<'a> Checker<'a> {
@@ -60,7 +64,8 @@ impl<'a> Checker<'a> {
         signature: &Signature,
         inference: Inference,
     ) -> Inference {
-        self.body = Body { result: Some(signature.result), inference, ..Body::default() };
+        let scope = function.body.as_ref().map(|body| body.span).unwrap_or_default();
+        self.body = Body { result: Some(signature.result), inference, scope, ..Body::default() };
         let mut params = Vec::new();
         if signature.result.is_aggregate() {
             params.push(self.parameter(None, signature.result));
@@ -69,13 +74,16 @@ impl<'a> Checker<'a> {
         for ((name, _), &ty) in function.params.iter().zip(&signature.params) {
             let (local, lowered) = self.parameter(Some(name.text), ty);
             params.push((local, lowered));
+            self.body.variables.push(DeclaredLocal { name: *name, local, ty, scope, is_parameter: true });
             self.bind(
                 name.text,
                 Ok(if ty.is_aggregate() { Meaning::Indirect(local, ty) } else { Meaning::Local(local, ty) }),
             );
         }
         let body = function.body.as_ref().and_then(|body| self.whole_body(body, signature.result).ok());
-        let Body { locals, inference, .. } = std::mem::take(&mut self.body);
+        let Body { locals, inference, variables, .. } = std::mem::take(&mut self.body);
+        self.declared.functions.pop_if(|gathered| gathered.0 == signature.id);
+        self.declared.functions.push((signature.id, signature.result, variables));
         let function = &mut self.program.functions[signature.id];
         (function.params, function.locals, function.body) = (params, locals, body);
         inference
@@ -107,9 +115,11 @@ impl<'a> Checker<'a> {
         self.write(target, value, span)
     }
 
-    pub(super) fn scoped<T>(&mut self, check: impl FnOnce(&mut Self) -> T) -> T {
+    pub(super) fn scoped<T>(&mut self, scope: Span, check: impl FnOnce(&mut Self) -> T) -> T {
         let outer = self.body.declared.len();
+        let outer_scope = std::mem::replace(&mut self.body.scope, scope);
         let result = check(self);
+        self.body.scope = outer_scope;
         for (name, hidden) in self.body.declared.drain(outer..).rev() {
             match hidden {
                 Some(meaning) => self.body.names.insert(name, meaning),
@@ -143,6 +153,13 @@ impl<'a> Checker<'a> {
             self.local_variable(name, variable, span)
         };
         self.bind(name.text, declared.as_ref().map(|(meaning, _)| meaning.clone()).map_err(|_| Reported));
+        // The parser makes up names that no program can write.
+        if let Ok((Meaning::Local(local, ty), _)) = declared
+            && !name.text.contains('.')
+        {
+            let scope = Span { start: span.end, ..self.body.scope };
+            self.body.variables.push(DeclaredLocal { name, local, ty, scope, is_parameter: false });
+        }
         declared.map(|(_, start)| Typed::void(start))
     }
 

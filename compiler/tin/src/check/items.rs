@@ -84,7 +84,10 @@ impl<'a> Checker<'a> {
         for (item, meaning) in file.items.iter().zip(meanings) {
             match (&item.kind, meaning) {
                 (ItemKind::Function(function), Ok(Meaning::Function(signature))) => self.function(function, &signature),
-                (ItemKind::Variable(variable), Ok(Meaning::Global(id, ty))) => self.initialise_global(id, ty, variable),
+                (ItemKind::Variable(variable), Ok(Meaning::Global(id, ty))) => {
+                    self.declared.globals.push((id, item.name, ty));
+                    self.initialise_global(id, ty, variable);
+                }
                 _ => {}
             }
         }
@@ -170,6 +173,7 @@ impl<'a> Checker<'a> {
             read_only: variable.constant,
             is_weak: false,
             initial: Vec::new(),
+            declaration: None,
         };
         Ok(Meaning::Global(self.program.globals.push(global), ty))
     }

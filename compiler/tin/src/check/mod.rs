@@ -6,6 +6,7 @@ mod aggregate;
 mod call;
 mod control;
 mod convert;
+mod describe;
 mod expression;
 mod function;
 mod infer;
@@ -36,12 +37,16 @@ pub(crate) fn check(file: &ast::File, model: DataModel, errors: &mut Diagnostics
         types: Types::default(),
         items: Items::default(),
         body: Body::default(),
+        declared: Default::default(),
         strings: FxHashMap::default(),
         text_printer: None,
         depth: 0,
         errors,
     };
     checker.check_items(file);
+    if checker.errors.is_empty() {
+        checker.describe_declarations();
+    }
     checker.program
 }
 
@@ -51,6 +56,7 @@ struct Checker<'a> {
     items: Items<'a>,
     /// The function being checked. Outside any, an empty one.
     body: Body<'a>,
+    declared: describe::Declared<'a>,
     strings: FxHashMap<&'a [u8], GlobalId>,
     /// The function that prints a string, once it is needed.
     text_printer: Option<FunctionId>,

@@ -63,7 +63,17 @@ pub(super) struct Layout {
     pub align: u64,
 }
 
+impl TypeId {
+    pub fn number(self) -> u32 {
+        self.0
+    }
+}
+
 impl Types {
+    pub fn nth(&self, number: usize) -> Option<Type> {
+        self.list.get(number).copied()
+    }
+
     pub fn id(&mut self, ty: Type) -> TypeId {
         *self.ids.entry(ty).or_insert_with(|| {
             self.list.push(ty);

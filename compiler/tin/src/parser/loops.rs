@@ -1,5 +1,7 @@
 //! The `for` loop, with three clauses or with a range.
 
+use isakit_source::Span;
+
 use super::statement::Body;
 use super::{Parsed, Parser};
 use crate::ast::{Expr, ExprKind, Name, Operator, Variable};
@@ -52,8 +54,10 @@ impl<'t, 'a> Parser<'t, 'a> {
             let variable = Variable { constant: false, ty: None, value: Some(value) };
             first.push(self.node(name.span, ExprKind::Declare(name, variable.into()))?);
         }
-        let condition =
-            self.node(from.span, ExprKind::Binary(Operator::Less, read(counter).into(), read(to).into()))?;
+        // These stand after the bounds, where a debugger takes the counter to be in scope.
+        let span = Span { start: self.previous().end, ..self.previous() };
+        let (counter, to) = (Name { span, ..counter }, Name { span, ..to });
+        let condition = self.node(span, ExprKind::Binary(Operator::Less, read(counter).into(), read(to).into()))?;
         let step = self.stepped(Operator::Add, read(counter), counter.span)?;
         Ok(Header { first, condition: Some(condition), step: Some(step) })
     }

@@ -7,7 +7,7 @@
 mod joins;
 mod tidy;
 
-use isakit_source::Span;
+use isakit_ir::debug::Point;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
@@ -199,7 +199,7 @@ impl Spiller<'_> {
     }
 
     /// Gets all of `values` into registers.
-    fn bring(&mut self, values: &[VReg], span: Option<Span>) {
+    fn bring(&mut self, values: &[VReg], span: Option<Point>) {
         for &value in values {
             if self.position(value).is_some() {
                 continue;
@@ -227,20 +227,20 @@ impl Spiller<'_> {
     }
 
     /// Lets a value leave its register once the current unit has read it.
-    fn release(&mut self, index: usize, span: Option<Span>) {
+    fn release(&mut self, index: usize, span: Option<Point>) {
         self.note_idle(index);
         self.save(index, span);
         self.held[index].next_use = NEVER;
     }
 
-    fn save(&mut self, index: usize, span: Option<Span>) {
+    fn save(&mut self, index: usize, span: Option<Point>) {
         let Held { value, name, saved, .. } = self.held[index];
         if !saved && !self.problem.function.recipes.contains_key(&value) {
             // Storing before the last use lets that unit's result take over the register.
             let last =
                 self.units.iter().rposition(|unit| unit.uses().chain(unit.defs()).any(|touched| touched == name));
             let at = last.map_or(0, |last| last + usize::from(self.units[last].defs().any(|def| def == name)));
-            let span = last.map_or(span, |last| self.units[last].span);
+            let span = last.map_or(span.map(Point::displaced), |last| self.units[last].span);
             self.units.insert(at, Unit::spill(value, name, span));
         }
         self.held[index].saved = true;

@@ -1,0 +1,95 @@
+//! The tree of one function's scopes. Each variable opens one that lasts while it is visible, and so does each inlined
+//! call. A scope is made when code is first found in it.
+
+use isakit_assembler::declarations::MAX_SCOPE_DEPTH;
+use isakit_ir::debug::{Call, Debugging, Point, SourceVariable, Variable};
+use isakit_source::Span;
+use rustc_hash::FxHashMap;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Opener {
+    Function,
+    Call(Call),
+    Variable(Variable),
+}
+
+pub struct Scope {
+    pub opener: Opener,
+    pub outer: usize,
+    pub variables: Vec<Variable>,
+}
+
+pub struct Scopes<'a> {
+    facts: &'a Debugging,
+    /// The function's own comes first.
+    pub all: Vec<Scope>,
+    /// The scope that each has opened, or has joined for want of depth.
+    opened: FxHashMap<Opener, usize>,
+}
+
+/// What surrounds a point.
+#[derive(Default)]
+pub struct Surroundings {
+    /// Outermost first.
+    pub scopes: Vec<usize>,
+    /// Those that are visible, in this call and the calls around it.
+    pub variables: Vec<Variable>,
+}
+
+impl<'a> Scopes<'a> {
+    pub fn new(facts: &'a Debugging) -> Scopes<'a> {
+        let mut scopes = Scopes { facts, all: Vec::new(), opened: FxHashMap::default() };
+        scopes.open(Opener::Function, None, &mut Vec::new());
+        scopes
+    }
+
+    pub fn source(&self, variable: Variable) -> &'a SourceVariable {
+        &self.declared_in(variable.call)[variable.index as usize]
+    }
+
+    pub fn around(&mut self, point: Point) -> Surroundings {
+        let mut sites: Vec<Point> = self.facts.calls_around(Some(point)).map(|call| call.site).collect();
+        sites.reverse();
+        let mut found = Surroundings { scopes: vec![0], variables: Vec::new() };
+        // Half of the depth is kept for calls.
+        for Point { span, call, .. } in sites.into_iter().chain([point]).take(MAX_SCOPE_DEPTH / 2) {
+            if let Some(inlined) = call.filter(|_| self.facts.source_of(call).is_some()) {
+                self.open(Opener::Call(inlined), call, &mut found.scopes);
+            }
+            for (source, index) in self.declared_in(call).iter().zip(0..).filter(|it| starts_in(span, it.0.scope)) {
+                let variable = Variable { call, index };
+                found.variables.push(variable);
+                if !source.is_parameter {
+                    self.open(Opener::Variable(variable), call, &mut found.scopes);
+                }
+            }
+        }
+        found
+    }
+
+    fn declared_in(&self, call: Option<Call>) -> &'a [SourceVariable] {
+        self.facts.source_of(call).map_or(&[], |source| &source.variables)
+    }
+
+    fn open(&mut self, opener: Opener, call: Option<Call>, path: &mut Vec<usize>) {
+        let (outer, declared) = (path.last().copied().unwrap_or(0), self.declared_in(call));
+        let scope = *self.opened.entry(opener).or_insert_with(|| {
+            let parameters = declared.iter().zip(0..).filter(|it| it.0.is_parameter);
+            let variables = match opener {
+                Opener::Variable(variable) if path.len() >= MAX_SCOPE_DEPTH / 2 => {
+                    self.all[outer].variables.push(variable);
+                    return outer;
+                }
+                Opener::Variable(variable) => vec![variable],
+                _ => parameters.map(|(_, index)| Variable { call, index }).collect(),
+            };
+            self.all.push(Scope { opener, outer, variables });
+            self.all.len() - 1
+        });
+        path.extend((scope != outer).then_some(scope));
+    }
+}
+
+fn starts_in(span: Span, scope: Span) -> bool {
+    span.file == scope.file && scope.range().contains(&(span.start as usize))
+}

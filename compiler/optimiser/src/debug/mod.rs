@@ -1,0 +1,7 @@
+//! Keeps what [`isakit_ir::debug`] says true, as variables become values and functions are rebuilt and inlined.
+
+mod carry;
+mod record;
+
+pub(crate) use carry::{Graft, carry};
+pub(crate) use record::record;
