@@ -41,6 +41,31 @@ fn converse(folder: &Folder, arguments: &str, dialogue: &[(&str, &str)]) -> Ran 
 }
 
 #[test]
+fn breaks_watches_and_goes_back_to_a_write_on_every_machine() {
+    let folder = Folder::new();
+    for machine in machines() {
+        let dialogue = [
+            ("break 9 if i == 5", "Breakpoint 1 at fibs.tin:9 if i == 5"),
+            ("run", "Breakpoint 1, firstnfibs(n = 20) at fibs.tin:9"),
+            ("print i", "i = 5\n"),
+            ("watch fibs[10]", "Watchpoint 2"),
+            ("continue", "fibs[10] goes from 0 to 55"),
+            ("until 13", "fibs.tin:13"),
+            ("reverse-continue", "fibs[10] goes from 0 to 55"),
+            ("p fibs[i] + i", "= 10\n"),
+            ("delete", "Deleted"),
+            ("c", "4181\n6765\nExited with status 0"),
+            ("last-write fibs[10]", "fibs.tin:9"),
+            ("p i", "i = 10\n"),
+            ("c", "Exited with status 0"),
+            ("quit", ""),
+        ];
+        let ran = converse(&folder, &format!("fibs.tin --arg 20 --isa {machine}"), &dialogue);
+        assert_eq!(ran.stdout.matches("6765").count(), 1, "output is not repeated");
+    }
+}
+
+#[test]
 fn steps_into_over_and_out_of_calls_both_ways() {
     let folder = Folder::new();
     folder.write("calls.tin", CALLS);
@@ -67,6 +92,42 @@ fn steps_into_over_and_out_of_calls_both_ways() {
         ];
         converse(&folder, &format!("calls.tin --isa {machine}"), &dialogue);
     }
+}
+
+#[test]
+fn reads_and_changes_the_variables_of_every_frame() {
+    let folder = Folder::new();
+    folder.write("calls.tin", CALLS);
+    for machine in machines() {
+        let dialogue = [
+            ("break count if n == 1", "calls.tin:3"),
+            ("run", "count(n = 1)"),
+            ("backtrace", "#1 count(n = 2) at calls.tin:5\n#2 count(n = 3) at calls.tin:5\n#3 main() at calls.tin:10"),
+            ("up 2", "#2"),
+            ("info args", "n: int = 3"),
+            ("set total = -100", "total = -100"),
+            ("finish", "main"),
+            ("next", ":11\n"),
+            ("set found = found * 2", "found = 6"),
+            ("info globals", "total: int = -94"),
+            ("c", "6\nExited with status 162"),
+        ];
+        converse(&folder, &format!("calls.tin --isa {machine}"), &dialogue);
+    }
+}
+
+#[test]
+fn watches_a_variable_that_is_in_a_register() {
+    let dialogue = [
+        ("until 9", ":9\n"),
+        ("watch i if i > 4", "after every instruction"),
+        ("c", "i goes from 4 to 5"),
+        ("c", "i goes from 5 to 6"),
+        ("rc", "i goes from 5 to 6"),
+        ("rc", "i goes from 4 to 5"),
+        ("p i", "i = 4\n"),
+    ];
+    converse(&Folder::new(), "fibs.tin --arg 20 -O1", &dialogue);
 }
 
 #[test]

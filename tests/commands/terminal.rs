@@ -12,6 +12,22 @@ fn debug(folder: &Folder, arguments: &str) -> PseudoTerminal {
 }
 
 #[test]
+fn breaks_watches_and_goes_back_to_a_write() {
+    let folder = Folder::new();
+    let mut terminal = debug(&folder, "fibs.tin --arg 20");
+    terminal.shows("▶  5").press("jjjjb").shows("Breakpoint 1 at fibs.tin:9");
+    terminal.press("ccc").shows("●▶  9").shows("[0, 1, 1, 2, 0");
+    terminal.press(":p i\r").shows("i = 4").press("b").shows("Deleted");
+    terminal.press("wfibs[10]\r").shows("Watchpoint 2 on fibs[10]");
+    terminal.press("c").shows("fibs[10] goes from 0 to 55");
+    terminal.press(":delete\rc").shows("Exited with status 0").shows("6765");
+    terminal.press("Wfibs[10]\r").shows("Last write of fibs[10]").shows("▶  9").shows("i = 10  uint");
+    assert!(!terminal.settles().screen().contents().contains("6765"), "output goes back too");
+    terminal.press(":p fibs[10]\r").shows("fibs[10] = 0").press("i:p fibs[10]\r").shows("fibs[10] = 55");
+    assert_eq!(terminal.press("q").ends(), 0);
+}
+
+#[test]
 fn an_endless_loop_is_interrupted_and_a_signal_restores_the_terminal() {
     let folder = Folder::new();
     let mut terminal = debug(&folder, "spin.tin");

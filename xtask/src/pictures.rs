@@ -28,7 +28,7 @@ fn debugger(tools: &Tools) -> String {
         .args("debug firstnfibs.tin --isa cisc16 --registers 3 --arg 20".split(' '))
         .current_dir(repository().join("programs"));
     let mut terminal = PseudoTerminal::start(&isakit, 136, 31);
-    terminal.shows("▶").press(":break 9\rccccc:delete\r:watch *(fibs + 18)\r:break 14\rc").shows("Watchpoint 2,");
+    terminal.shows("▶").press(":break 9 if i == 7\r:watch fibs[9]\rcc").shows("Watchpoint 2,");
     svg(terminal.settles().screen())
 }
 

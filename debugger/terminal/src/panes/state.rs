@@ -12,8 +12,10 @@ pub fn variables(Scene { model, .. }: Scene) -> Content<'static> {
     let rows = model.variables.iter().map(|(variable, has_changed)| {
         let spans = vec![
             Span::styled(printable(&variable.name), theme::NAME),
-            Span::styled(format!(": {} = ", printable(&variable.ty)), theme::FAINT),
+            Span::raw(" = "),
             Span::styled(printable(&variable.value), value_style(*has_changed)),
+            // It comes last so that, where the pane is narrow, it is the type that is cut.
+            Span::styled(format!("  {}", printable(&variable.ty)), theme::FAINT),
         ];
         Row { text: spans.into(), subject: Subject::Value(variable.name.clone()) }
     });
