@@ -89,6 +89,7 @@ fn steps_into_over_and_out_of_calls_both_ways() {
             ("rni", ":10\n"),
             ("stepi", "count"),
             ("c", "Exited with status 6"),
+            ("rn", "main() at calls.tin:1"),
         ];
         converse(&folder, &format!("calls.tin --isa {machine}"), &dialogue);
     }

@@ -98,8 +98,8 @@ impl<'m, 'a> Motion<'m, 'a> {
     /// Goes to the start of another line. With `enters`, that may be in a function that is called.
     pub fn line(&mut self, enters: bool) -> Result<(), Event> {
         let (target, pc) = (self.target, self.timeline.stepper.pc());
-        // From start-up code, the way to the first line is through a call.
-        let is_lost = !target.has_stops(pc);
+        // From start-up code, the way to the first line is through a call, and from the exit back to the last.
+        let is_lost = !target.has_stops(pc) || self.timeline.stepper.exit_status().is_some();
         let mut lines = LineFilter { target, enters: enters || is_lost, scopes: target.scopes.at(pc).collect() };
         let enters = |callee| is_lost || enters && target.has_stops(callee);
         if self.direction == Direction::Forward {
