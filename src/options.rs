@@ -125,7 +125,7 @@ fn setting(text: &str) -> Result<String, &'static str> {
     if text.contains('=') { Ok(text.to_owned()) } else { Err("a setting is written KEY=VALUE") }
 }
 
-fn integer<T: TryFrom<i128>>(text: &str) -> Result<T, &'static str> {
+pub fn integer<T: TryFrom<i128>>(text: &str) -> Result<T, &'static str> {
     let text = text.trim().replace('_', "").to_lowercase();
     let magnitude = text.strip_prefix(['-', '+']).unwrap_or(&text);
     let (radix, digits) = match magnitude.split_at_checked(2) {

@@ -4,6 +4,7 @@ mod commands {
     mod build;
     mod debug;
     mod faults;
+    mod graph;
     mod mistakes;
     mod options;
     #[cfg(unix)]

@@ -3,6 +3,7 @@
 mod build;
 mod debug;
 mod disasm;
+mod graph;
 mod machines;
 mod run;
 mod sweep;
@@ -21,6 +22,8 @@ pub enum Command {
     Sweep(sweep::Arguments),
     /// Step through a program, forwards and backwards
     Debug(debug::Arguments),
+    /// Export a syntax tree, or a graph of control flow, data flow, interference or calls
+    Graph(graph::Arguments),
     /// List the instructions of an executable, an object or a source
     Disasm(disasm::Arguments),
     /// List the built-in machines, or print the description of one
@@ -35,6 +38,7 @@ impl Command {
             Command::Build(arguments) => build::execute(arguments, sources)?,
             Command::Sweep(arguments) => sweep::execute(arguments, sources)?,
             Command::Debug(arguments) => debug::execute(arguments, sources)?,
+            Command::Graph(arguments) => graph::execute(arguments, sources)?,
             Command::Disasm(arguments) => disasm::execute(arguments, sources)?,
             Command::Machines(arguments) => machines::execute(arguments, sources)?,
         }

@@ -21,6 +21,7 @@ use std::sync::Arc;
 use isakit_ir::FunctionId;
 use isakit_source::{Diagnostic, Diagnostics, Sources};
 
+pub use allocate::{Coloured, Conflicts};
 pub use lower::Routine;
 pub use target::Target;
 
@@ -54,11 +55,14 @@ pub struct Options {
 pub enum Listing {
     Selected,
     Allocated,
+    /// No text, but each function's interference graph.
+    Conflicts,
 }
 
 pub struct Compiled {
     pub module: isakit_assembler::Module,
     pub listing: String,
+    pub conflicts: Vec<Conflicts>,
 }
 
 /// Compiles what the unit's exports reach, with the routines that it needs.

@@ -8,8 +8,8 @@ use isakit_source::{Diagnostic, Diagnostics};
 use isakit_spec::{Endian, image};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::allocate::{Allocation, allocate, check};
 use crate::describe::{Describer, History, Holdings, Staleness, Subject};
+use crate::allocate::{Allocation, Conflicts, allocate, check, conflicts};
 use crate::emit::{Expander, Failure, Frame, Instruction, Snippets, lay_out, on_entry, reuse_flags};
 use crate::listing::listing;
 use crate::lower::{Callee, Needs, Routine, lower, split_edges};
@@ -56,6 +56,7 @@ pub struct Program<'t> {
     snippets: Snippets,
     output: Output,
     listing: String,
+    conflicts: Vec<Conflicts>,
 }
 
 pub fn compile(
@@ -87,6 +88,7 @@ pub fn compile(
         snippets: Snippets::default(),
         output,
         listing: String::new(),
+        conflicts: Vec::new(),
     };
     program.unit(0);
     program.output.module.declarations = options.describe.then(|| program.output.catalogue.declarations.into());
@@ -97,7 +99,7 @@ pub fn compile(
         }
     }
     if errors.is_empty() {
-        Ok(Compiled { module: program.output.module, listing: program.listing })
+        Ok(Compiled { module: program.output.module, listing: program.listing, conflicts: program.conflicts })
     } else {
         Err(errors)
     }
@@ -219,12 +221,13 @@ impl Program<'_> {
                 Diagnostic::new(format!("internal error: bad allocation in `{}`: {cause}", function.name))
             })?;
         }
-        if let Some(stage) = self.options.listing {
-            let (shown, colours) = match stage {
-                Listing::Selected => (&selected, None),
-                Listing::Allocated => (&allocation.function, Some(&allocation.colours[..])),
-            };
-            self.listing += &format!("{}:\n{}", function.name, listing(target, &self.output.module, shown, colours));
+        let text =
+            |shown, colours| format!("{}:\n{}", function.name, listing(target, &self.output.module, shown, colours));
+        match self.options.listing {
+            Some(Listing::Selected) => self.listing += &text(&selected, None),
+            Some(Listing::Allocated) => self.listing += &text(&allocation.function, Some(&allocation.colours[..])),
+            Some(Listing::Conflicts) => self.conflicts.push(conflicts(target, &function.name, &allocation)),
+            None => {}
         }
         // A result may be in its register already, and so never be written.
         let result_words = function.results.iter().map(|width| width.div_ceil(target.machine.word) as usize).sum();

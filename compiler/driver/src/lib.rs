@@ -3,6 +3,7 @@
 //! [`analyse`] runs the front end and the optimiser. It knows only the data model, so every point of a sweep that has
 //! the same one shares its result. [`Compiler::generate`] knows the machine and the register count.
 
+mod inspect;
 mod runtime;
 mod start;
 
@@ -14,15 +15,21 @@ use isakit_ir::Module;
 use isakit_source::{Diagnostic, Diagnostics, FileId, Sources};
 use isakit_spec::Machine;
 
+pub use inspect::{analyse_until, syntax_trees};
+pub use isakit_hir::Outline;
 pub use isakit_ir::DataModel;
 pub use isakit_ir::debug::Variables;
-pub use isakit_optimiser::{Level, pass_names};
+pub use isakit_optimiser::{Level, pass_names, schedule};
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     pub level: Level,
     /// The names of passes to skip.
     pub disabled: Vec<String>,
+    /// The pass after whose first run the optimiser stops.
+    pub last_pass: Option<String>,
+    /// A function that is to stay one, so that it can be looked at.
+    pub never_inline: Option<String>,
     /// The function to start at, in place of `main`.
     pub entry: Option<String>,
     pub args: Vec<i128>,
@@ -81,6 +88,23 @@ pub struct Program {
 }
 
 impl Program {
+    fn at(
+        stage: Stage,
+        sources: &Sources,
+        files: &[FileId],
+        model: DataModel,
+        options: &Options,
+    ) -> Result<Program, Diagnostics> {
+        let (module, parameters) = to_ir(sources, files, model, options, stage)?;
+        Ok(Program {
+            unit: Arc::new(Unit { module, sources: sources.clone() }),
+            level: options.level,
+            verify: options.verify,
+            describe: options.variables != Variables::Omitted,
+            parameters,
+        })
+    }
+
     /// How many arguments the function that it starts at takes.
     pub fn parameters(&self) -> usize {
         self.parameters
@@ -97,14 +121,7 @@ pub fn analyse(
     model: DataModel,
     options: &Options,
 ) -> Result<Program, Diagnostics> {
-    let (module, parameters) = to_ir(sources, files, model, options, Stage::Optimised)?;
-    Ok(Program {
-        unit: Arc::new(Unit { module, sources: sources.clone() }),
-        level: options.level,
-        verify: options.verify,
-        describe: options.variables != Variables::Omitted,
-        parameters,
-    })
+    Program::at(Stage::Optimised, sources, files, model, options)
 }
 
 /// The IR as it stands at `stage`, and how many arguments the program takes.
@@ -125,13 +142,19 @@ fn to_ir(
         module.link(&isakit_hir::lower_with(&program, rewrite, variables))?;
     }
     let parameters = start::add_start(&mut module, options)?;
+    let kept = module.functions.values_mut().filter(|function| Some(&function.name) == options.never_inline.as_ref());
+    kept.for_each(|function| function.traits.inline = isakit_ir::Inline::Never);
     if stage >= Stage::Ssa {
         isakit_optimiser::to_ssa(&mut module, rewrite);
     }
     if stage >= Stage::Optimised {
         isakit_optimiser::optimise(
             &mut module,
-            &isakit_optimiser::Options { level: options.level, disabled: options.disabled.clone() },
+            &isakit_optimiser::Options {
+                level: options.level,
+                disabled: options.disabled.clone(),
+                last_pass: options.last_pass.clone(),
+            },
         );
     }
     if options.verify {

@@ -88,7 +88,7 @@ impl Runtime {
         module.functions[id].linkage = Linkage::Export;
         module.functions[id].name = format!("__{name}{suffix}");
         to_ssa(&mut module, true);
-        optimise(&mut module, &Options { level: Level::O2, disabled: Vec::new() });
+        optimise(&mut module, &Options { level: Level::O2, disabled: Vec::new(), last_pass: None });
         Ok((Arc::new(Unit { module, sources }), id))
     }
 }

@@ -27,6 +27,14 @@ impl Outline {
         Outline::new(label, [])
     }
 
+    pub fn label(&self) -> &str {
+        &self.label
+    }
+
+    pub fn children(&self) -> &[Outline] {
+        &self.children
+    }
+
     fn write(&self, out: &mut Formatter, indent: usize) -> fmt::Result {
         if self.children.is_empty() {
             return out.write_str(&self.label);

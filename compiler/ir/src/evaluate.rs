@@ -7,7 +7,7 @@ use isakit_ops::{Width, eval, mask, to_signed};
 
 use crate::{
     Block, DataModel, Def, Edge, EffectData, EffectKind, Function, FunctionId, GlobalId, Intrinsic, Linkage, Module,
-    Space, Symbol, Terminator, Value,
+    Profile, Space, Symbol, Terminator, Value,
 };
 
 /// Addresses below this belong to nothing, so that a null pointer faults.
@@ -22,6 +22,7 @@ pub struct Evaluation {
     pub status: u8,
     /// The fuel that was used.
     pub operations: u64,
+    pub profile: Profile,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -63,11 +64,12 @@ pub fn evaluate(
         input,
         output: Vec::new(),
         operations: 0,
+        profile: Profile::default(),
         work: Vec::new(),
     };
     evaluator.lay_out_globals()?;
     let status = evaluator.run(entry, args, fuel)? as u8;
-    Ok(Evaluation { output: evaluator.output, status, operations: evaluator.operations })
+    Ok(Evaluation { output: evaluator.output, status, operations: evaluator.operations, profile: evaluator.profile })
 }
 
 struct Evaluator<'a> {
@@ -77,10 +79,12 @@ struct Evaluator<'a> {
     input: &'a [u8],
     output: Vec<u8>,
     operations: u64,
+    profile: Profile,
     work: Vec<Value>,
 }
 
 struct Frame<'a> {
+    id: FunctionId,
     function: &'a Function,
     block: Block,
     next_effect: usize,
@@ -135,14 +139,10 @@ impl<'a> Evaluator<'a> {
                 match effect.kind {
                     EffectKind::Intrinsic(Intrinsic::Exit) => return Ok(args[0]),
                     kind if kind.is_call() && callers.len() == MAX_CALL_DEPTH => return Err(EvalError::OutOfMemory),
-                    EffectKind::Call(callee) => {
-                        callers.push((std::mem::replace(&mut frame, self.enter(callee, &args)?), &effect.results));
-                    }
-                    EffectKind::CallIndirect => {
-                        let callee =
-                            self.module.functions.keys().find(|&id| self.address(Symbol::Function(id)) == args[0]);
-                        let entered = self.enter(callee.ok_or(EvalError::BadAddress(args[0]))?, &args[1..])?;
-                        callers.push((std::mem::replace(&mut frame, entered), &effect.results));
+                    EffectKind::Call(_) | EffectKind::CallIndirect => {
+                        let (callee, args) = self.callee(effect.kind, &args)?;
+                        *self.profile.calls.entry((frame.id, callee)).or_default() += 1;
+                        callers.push((std::mem::replace(&mut frame, self.enter(callee, args)?), &effect.results));
                     }
                     _ => frame.set(&effect.results, &[self.perform(function, effect, &args)?]),
                 }
@@ -150,9 +150,10 @@ impl<'a> Evaluator<'a> {
             }
             let operands = self.values(&mut frame, block.terminator.operands());
             match &block.terminator {
-                Terminator::Jump(edge) => self.follow(&mut frame, edge),
+                Terminator::Jump(edge) => self.follow(&mut frame, edge, 0),
                 Terminator::Branch { then, otherwise, .. } => {
-                    self.follow(&mut frame, if operands[0] != 0 { then } else { otherwise });
+                    let side = usize::from(operands[0] == 0);
+                    self.follow(&mut frame, [then, otherwise][side], side);
                 }
                 Terminator::Return(_) => {
                     self.memory.units.truncate(frame.memory_before);
@@ -168,11 +169,21 @@ impl<'a> Evaluator<'a> {
         Err(EvalError::OutOfFuel)
     }
 
+    /// The function that a call names, and its arguments.
+    fn callee<'v>(&self, call: EffectKind, args: &'v [u128]) -> Result<(FunctionId, &'v [u128]), EvalError> {
+        if let EffectKind::Call(callee) = call {
+            return Ok((callee, args));
+        }
+        let callee = self.module.functions.keys().find(|&id| self.address(Symbol::Function(id)) == args[0]);
+        Ok((callee.ok_or(EvalError::BadAddress(args[0]))?, &args[1..]))
+    }
+
     fn enter(&mut self, id: FunctionId, args: &[u128]) -> Result<Frame<'a>, EvalError> {
         let function = &self.module.functions[id];
         if function.linkage == Linkage::Import {
             return Err(EvalError::Unsupported(format!("the import `{}`", function.name)));
         }
+        self.profile.blocks[id][function.entry()].runs += 1;
         let memory_before = self.memory.units.len();
         let slots = function
             .slots
@@ -181,12 +192,15 @@ impl<'a> Evaluator<'a> {
             .collect::<Result<_, _>>()?;
         let values = vec![(0, 0); function.values.len()];
         let mut frame =
-            Frame { function, block: function.entry(), next_effect: 0, visit: 1, values, slots, memory_before };
+            Frame { id, function, block: function.entry(), next_effect: 0, visit: 1, values, slots, memory_before };
         frame.set(&function.blocks[frame.block].params, args);
         Ok(frame)
     }
 
-    fn follow(&mut self, frame: &mut Frame<'a>, edge: &Edge) {
+    fn follow(&mut self, frame: &mut Frame<'a>, edge: &Edge, side: usize) {
+        let counts = &mut self.profile.blocks[frame.id];
+        counts[frame.block].exits[side] += 1;
+        counts[edge.block].runs += 1;
         let args = self.values(frame, &edge.args);
         (frame.block, frame.next_effect, frame.visit) = (edge.block, 0, frame.visit + 1);
         frame.set(&frame.function.blocks[edge.block].params, &args);

@@ -8,6 +8,7 @@ mod function;
 mod link;
 mod module;
 mod print;
+mod profile;
 mod schedule;
 mod verify;
 
@@ -16,5 +17,6 @@ pub use cfg::Cfg;
 pub use evaluate::{EvalError, Evaluation, evaluate};
 pub use function::*;
 pub use module::*;
+pub use profile::Profile;
 pub use schedule::*;
 pub use verify::verify;

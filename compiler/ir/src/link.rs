@@ -9,10 +9,18 @@ use crate::{Def, EffectKind, Function, FunctionId, Global, GlobalId, Linkage, Mo
 impl Module {
     /// What the exports reach, imports included. Callees come before their callers, except within a cycle.
     pub fn reachable(&self) -> (Vec<FunctionId>, Vec<GlobalId>) {
+        self.reach(self.symbols().filter(|&symbol| self.linkage(symbol) == Linkage::Export).collect())
+    }
+
+    /// These functions and all that they reach, callers first.
+    pub fn reachable_from(&self, roots: &[FunctionId]) -> Vec<FunctionId> {
+        self.reach(roots.iter().copied().map(Symbol::Function).collect()).0.into_iter().rev().collect()
+    }
+
+    fn reach(&self, roots: Vec<Symbol>) -> (Vec<FunctionId>, Vec<GlobalId>) {
         let (mut functions, mut globals) = (Vec::new(), Vec::new());
         let mut seen = FxHashSet::default();
-        let exports: Vec<Symbol> = self.symbols().filter(|&symbol| self.linkage(symbol) == Linkage::Export).collect();
-        let mut stack = vec![(None, exports.into_iter())];
+        let mut stack = vec![(None, roots.into_iter())];
         while let Some((symbol, references)) = stack.last_mut() {
             if let Some(next) = references.find(|&next| seen.insert(next)) {
                 stack.push((Some(next), self.references(next).into_iter()));

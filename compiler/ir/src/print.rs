@@ -41,6 +41,15 @@ impl Module {
         Printer { module: Some(self), function, schedule }
     }
 
+    /// A block's heading, a line for each step, and its terminator.
+    pub fn block_lines(&self, function: &Function, block: Block, steps: &[Step]) -> Vec<String> {
+        Printer { module: Some(self), function, schedule: None }.lines(block, steps)
+    }
+
+    pub fn value_text(&self, function: &Function, value: Value) -> String {
+        Printer { module: Some(self), function, schedule: None }.value(value)
+    }
+
     fn write_global(&self, out: &mut Formatter, global: &Global) -> fmt::Result {
         let kind = if global.read_only { "constant" } else { "global" };
         write!(out, "{}{kind} @{}: size {}, align {}", prefix(global.linkage), global.name, global.size, global.align)?;
@@ -78,24 +87,27 @@ impl Display for Printer<'_> {
         }
         let mut shown = EntitySet::new();
         for block in self.schedule.map_or_else(|| Cfg::new(function).order, |schedule| schedule.order.clone()) {
-            let data = &function.blocks[block];
-            let params = if data.params.is_empty() { String::new() } else { format!("({})", self.typed(&data.params)) };
-            writeln!(out, "{block}{params}:")?;
             let steps =
                 self.schedule.map_or_else(|| self.steps(block, &mut shown), |schedule| schedule.steps[block].clone());
-            for step in steps {
-                match step {
-                    Step::Value(value) => writeln!(out, "    {}", self.operation(value))?,
-                    Step::Effect(effect) => writeln!(out, "    {}", self.effect(effect))?,
-                }
-            }
-            writeln!(out, "    {}", self.terminator(&data.terminator))?;
+            let lines = self.lines(block, &steps);
+            writeln!(out, "{}:", lines[0])?;
+            lines[1..].iter().try_for_each(|line| writeln!(out, "    {line}"))?;
         }
         writeln!(out, "}}")
     }
 }
 
 impl Printer<'_> {
+    fn lines(&self, block: Block, steps: &[Step]) -> Vec<String> {
+        let data = &self.function.blocks[block];
+        let params = if data.params.is_empty() { String::new() } else { format!("({})", self.typed(&data.params)) };
+        let steps = steps.iter().map(|&step| match step {
+            Step::Value(value) => self.operation(value),
+            Step::Effect(effect) => self.effect(effect),
+        });
+        std::iter::once(format!("{block}{params}")).chain(steps).chain([self.terminator(&data.terminator)]).collect()
+    }
+
     /// The block's effects, each after those of the operations under it that have not been shown.
     fn steps(&self, block: Block, shown: &mut EntitySet<Value>) -> Vec<Step> {
         let function = self.function;

@@ -29,6 +29,8 @@ pub struct Options {
     pub level: Level,
     /// Names from [`pass_names`].
     pub disabled: Vec<String>,
+    /// The pass after whose first run to stop.
+    pub last_pass: Option<String>,
 }
 
 /// What a pass may know beyond its own function, which is missing from `module` while it runs.
@@ -108,9 +110,14 @@ pub fn optimise_observed(
     for (table, sweeps) in [(&PASSES[..], MAX_SWEEPS), (&LAST_PASSES[..], 1)] {
         let enabled =
             |pass: &&Pass| options.level >= pass.level && !options.disabled.iter().any(|name| name == pass.name);
-        let passes: Vec<&Pass> = table.iter().filter(enabled).collect();
+        let last = table.iter().position(|pass| Some(pass.name) == options.last_pass.as_deref());
+        let passes: Vec<&Pass> = table[..last.map_or(table.len(), |last| last + 1)].iter().filter(enabled).collect();
+        if last.is_some() {
+            sweep(module, &passes, 1, options.level, observer);
+            return;
+        }
         for _ in 0..sweeps {
-            if passes.is_empty() || !sweep(module, &passes, options.level, observer) {
+            if passes.is_empty() || !sweep(module, &passes, MAX_ROUNDS, options.level, observer) {
                 break;
             }
         }
@@ -121,6 +128,7 @@ pub fn optimise_observed(
 fn sweep(
     module: &mut Module,
     passes: &[&Pass],
+    rounds: usize,
     level: Level,
     observer: &mut dyn FnMut(&'static str, FunctionId, &Module),
 ) -> bool {
@@ -133,7 +141,7 @@ fn sweep(
         }
         rebuild(&mut module.functions[id], &Replacements::default(), true);
         let mut unchanged_for = 0;
-        for pass in passes.iter().cycle().take(MAX_ROUNDS * passes.len()) {
+        for pass in passes.iter().cycle().take(rounds * passes.len()) {
             let absent = Function::new("", Linkage::Import, Vec::new(), Vec::new());
             let mut function = std::mem::replace(&mut module.functions[id], absent);
             let context = Context { module, id, level, memory: &memory, calls: &calls };

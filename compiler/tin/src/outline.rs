@@ -7,6 +7,13 @@ use isakit_ir::Linkage;
 
 use crate::ast::{Connective, Expr, ExprKind, File, Item, ItemKind, Name, Type, TypeKind, Variable, spelling};
 
+impl File<'_> {
+    /// Each item, with its name.
+    pub fn outlines(&self) -> Vec<(String, Outline)> {
+        self.items.iter().map(|each| (each.name.text.to_owned(), item(each))).collect()
+    }
+}
+
 impl Display for File<'_> {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
         self.items.iter().try_for_each(|each| writeln!(out, "{}", item(each)))

@@ -43,6 +43,11 @@ impl Symbols {
         &self.0
     }
 
+    /// Those that are marked as functions. Plain labels are not.
+    pub fn functions(&self) -> impl Iterator<Item = &Symbol> {
+        self.0.iter().filter(|symbol| symbol.is_function && symbol.code.is_some())
+    }
+
     /// Whether an address is in a section of code that has a symbol.
     pub fn is_code(&self, address: u64) -> bool {
         self.0.iter().any(|symbol| symbol.code.as_ref().is_some_and(|code| code.contains(&address)))

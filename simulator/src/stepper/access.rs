@@ -20,6 +20,7 @@ pub struct Flow {
     pub next: u64,
     /// Where it may jump, if that is a constant.
     pub target: Option<u64>,
+    pub is_conditional: bool,
     /// Whether it jumps and saves `next`.
     pub is_call: bool,
     /// Whether it jumps to a computed address without saving `next`, as a return does.
@@ -36,7 +37,13 @@ pub struct Decoded {
 impl Flow {
     fn new(next: u64, jump: Option<Jump>) -> Flow {
         let (target, is_call) = (jump.and_then(|jump| jump.target), jump.is_some_and(|jump| jump.is_call));
-        Flow { next, target, is_call, is_computed: jump.is_some() && target.is_none() && !is_call }
+        Flow {
+            next,
+            target,
+            is_conditional: jump.is_some_and(|jump| jump.conditional),
+            is_call,
+            is_computed: jump.is_some() && target.is_none() && !is_call,
+        }
     }
 }
 

@@ -5,6 +5,7 @@
 
 mod check;
 mod colour;
+mod conflicts;
 mod interference;
 mod liveness;
 mod sets;
@@ -14,6 +15,7 @@ mod spill;
 use isakit_source::Diagnostic;
 
 pub use check::check;
+pub use conflicts::{Coloured, Conflicts, conflicts};
 
 use crate::flow::Flow;
 use crate::mir::{Function, Loc, VReg};

@@ -47,7 +47,7 @@ fn assert_legal_schedule(function: &Function, hoist: bool) {
 }
 
 fn assert_prints(text: &str, entry: &str, model: isakit_ir::DataModel, level: Level, expected: &str, what: &str) {
-    let module = optimised(text, entry, model, &Options { level, disabled: Vec::new() });
+    let module = optimised(text, entry, model, &Options { level, disabled: Vec::new(), last_pass: None });
     assert_eq!(output(&module, entry), expected, "{what} at {level:?} with {model:?}");
     for id in module.reachable().0 {
         assert_legal_schedule(&module.functions[id], level != Level::O0);

@@ -11,7 +11,7 @@ fn listing(text: &str, level: Level, disabled: &[&str]) -> String {
         text,
         "f",
         MODELS[0],
-        &Options { level, disabled: disabled.iter().map(|&name| name.into()).collect() },
+        &Options { level, disabled: disabled.iter().map(|&name| name.into()).collect(), last_pass: None },
     );
     let function = &module.functions[module.function_named("f").unwrap()];
     module.display(function, Some(&schedule(function, level != Level::O0))).to_string()

@@ -1,0 +1,65 @@
+//! The program at points within the pipeline, for those who look at the compiler's work.
+
+use isakit_backend::{Conflicts, Listing};
+use isakit_hir::Outline;
+use isakit_ir::{DataModel, EvalError, FunctionId, Profile};
+use isakit_source::{Diagnostic, Diagnostics, FileId, Sources};
+use isakit_spec::image;
+
+use crate::{Compiler, Level, Options, Program, Stage, for_each_file};
+
+/// Each item at the top of the files, with its name.
+pub fn syntax_trees(sources: &Sources, files: &[FileId]) -> Result<Vec<(String, Outline)>, Diagnostics> {
+    Ok(for_each_file(files, |file| Ok(isakit_tin::parse(sources, file)?.outlines()))?.into_iter().flatten().collect())
+}
+
+/// `point` is a stage that has IR, or a pass, after whose first run the optimiser stops.
+pub fn analyse_until(
+    sources: &Sources,
+    files: &[FileId],
+    model: DataModel,
+    options: &Options,
+    point: &str,
+) -> Result<Program, Diagnostics> {
+    let stage = Stage::ALL.into_iter().find(|stage| stage.name() == point);
+    let options = Options { last_pass: stage.is_none().then(|| point.to_owned()), ..options.clone() };
+    Program::at(stage.unwrap_or(Stage::Optimised), sources, files, model, &options)
+}
+
+impl Program {
+    pub fn is_optimised(&self) -> bool {
+        self.level != Level::O0
+    }
+
+    /// Those that it reaches, callers first; or all of a library that exports none.
+    pub fn functions(&self) -> Vec<FunctionId> {
+        let (mut functions, _) = self.ir().reachable();
+        functions.reverse();
+        if functions.is_empty() { self.ir().functions.keys().collect() } else { functions }
+    }
+
+    /// Evaluates the IR, with no input, for at most this many operations.
+    pub fn profile(&self, limit: u64) -> Result<Profile, Diagnostic> {
+        let start = self
+            .ir()
+            .function_named(image::ENTRY)
+            .ok_or_else(|| Diagnostic::new("the program has nowhere to start"))?;
+        let error = match isakit_ir::evaluate(self.ir(), start, &[], b"", limit) {
+            Ok(evaluation) => return Ok(evaluation.profile),
+            Err(error) => error,
+        };
+        let help = if error == EvalError::OutOfFuel {
+            "`--max-instructions` sets the limit"
+        } else {
+            "`--stage machine` runs the real code"
+        };
+        Err(Diagnostic::new(format!("cannot profile the IR: {error}")).help(help))
+    }
+}
+
+impl Compiler {
+    /// The interference graph of each function, those of the runtime library included.
+    pub fn conflicts(&self, program: &Program, registers: Option<usize>) -> Result<Vec<Conflicts>, Diagnostics> {
+        Ok(self.back_end(program, registers, Some(Listing::Conflicts))?.conflicts)
+    }
+}
