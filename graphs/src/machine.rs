@@ -171,7 +171,7 @@ impl Code {
 }
 
 impl Function {
-    /// In order of address, but for the one at `start`, which is first.
+    /// Depth first, so that a layout meets a loop's way back last.
     fn blocks(&self, start: u64) -> Vec<Vec<(u64, &Decoded)>> {
         let jumps = self.instructions.values().filter(|instruction| successors(instruction).any(|next| next.1));
         let leaders: BTreeSet<u64> = jumps.flat_map(successors).map(|next| next.0).chain([start]).collect();
@@ -179,8 +179,14 @@ impl Function {
             self.instructions.iter().map(|(&address, instruction)| (address, instruction)).collect();
         let goes_on =
             |a: &(u64, &Decoded), b: &(u64, &Decoded)| !leaders.contains(&b.0) && successors(a.1).eq([(b.0, false)]);
-        let mut blocks: Vec<_> = lines.chunk_by(goes_on).map(<[_]>::to_vec).collect();
-        blocks.sort_by_key(|block| block[0].0 != start);
+        let mut unplaced: FxHashMap<u64, _> =
+            lines.chunk_by(goes_on).map(|block| (block[0].0, block.to_vec())).collect();
+        let (mut blocks, mut pending) = (Vec::new(), vec![start]);
+        while let Some(address) = pending.pop() {
+            let Some(block) = unplaced.remove(&address) else { continue };
+            pending.extend(successors(block[block.len() - 1].1).map(|next| next.0));
+            blocks.push(block);
+        }
         blocks
     }
 }

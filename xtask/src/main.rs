@@ -6,6 +6,7 @@ mod conformance;
 mod debug_bench;
 mod debug_conformance;
 mod encodings;
+mod graphs;
 mod interop;
 mod native;
 mod pictures;
@@ -31,6 +32,8 @@ enum Task {
     DebugConformance,
     /// Measures the debugger's speed, its step back, its history and its interruption
     DebugBench(bench::Selection),
+    /// Checks every kind of graph with Graphviz, and times a large one
+    Graphs,
     /// Remakes the pictures in the README
     Pictures,
     /// Times the example programs on this processor beside their twins in C
@@ -56,6 +59,7 @@ fn main() -> Result<()> {
         Task::Bench(arguments) => bench::run(&arguments),
         Task::DebugConformance => debug_conformance::run(),
         Task::DebugBench(selection) => debug_bench::run(&selection),
+        Task::Graphs => graphs::run(),
         Task::Pictures => pictures::run(),
         Task::Native => native::run(),
         Task::Turnaround => turnaround::run(),

@@ -6,7 +6,7 @@ use anyhow::Result;
 use vt100::{Cell, Color, Screen};
 
 use crate::pseudo_terminal::PseudoTerminal;
-use crate::tools::{Tools, repository};
+use crate::tools::{Tools, repository, succeed};
 
 /// The size of a character, and the margin, in pixels.
 const WIDTH: f64 = 8.4;
@@ -19,6 +19,8 @@ const PALETTE: [&str; 8] = [BACKGROUND, "#f0717a", "#8fd07a", "#f0c674", "#6fb1f
 pub fn run() -> Result<()> {
     let (tools, folder) = (Tools::new()?, repository().join("docs/pictures"));
     fs::create_dir_all(&folder)?;
+    let tree = ["graph", "ast", "programs/firstnfibs.tin", "--function", "firstnfibs", "-o"];
+    succeed(tools.isakit().current_dir(repository()).args(tree).arg(folder.join("ast.svg")))?;
     Ok(fs::write(folder.join("debugger.svg"), debugger(&tools))?)
 }
 

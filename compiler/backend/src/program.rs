@@ -8,8 +8,8 @@ use isakit_source::{Diagnostic, Diagnostics};
 use isakit_spec::{Endian, image};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::describe::{Describer, History, Holdings, Staleness, Subject};
 use crate::allocate::{Allocation, Conflicts, allocate, check, conflicts};
+use crate::describe::{Describer, History, Holdings, Staleness, Subject};
 use crate::emit::{Expander, Failure, Frame, Instruction, Snippets, lay_out, on_entry, reuse_flags};
 use crate::listing::listing;
 use crate::lower::{Callee, Needs, Routine, lower, split_edges};

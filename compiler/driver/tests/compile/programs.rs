@@ -9,7 +9,7 @@ use crate::support::{MACHINES, Toolchain};
 pub struct Example {
     pub name: String,
     pub text: String,
-    expected: String,
+    pub expected: String,
 }
 
 pub fn examples() -> Vec<Example> {
