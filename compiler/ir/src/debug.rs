@@ -105,7 +105,7 @@ pub enum Content {
 #[derive(Clone, Copy, Debug)]
 pub enum Event {
     Assignment(Part, Content),
-    /// Memory may change: a store, a call, or the meeting of paths.
+    /// Memory may change: a store, a call, or the start of a block.
     Write,
 }
 

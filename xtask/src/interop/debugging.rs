@@ -1,4 +1,4 @@
-//! gdb on `steps.tin`: breakpoints, steps by line, and backtraces.
+//! gdb on `steps.tin` and `variables.tin`: breakpoints, steps by line, backtraces and values.
 
 use std::path::Path;
 use std::process::Command;
@@ -19,6 +19,27 @@ const INNER_FRAMES: [(&str, &str); 5] = [
     ("descend", "steps.tin:15"),
     ("walk", "steps.tin:22"),
 ];
+
+const PRINTED: [(&str, &str); 6] = [
+    ("scaled", "42"),
+    ("factor", "7"),
+    ("corner", "{x = -3, y = 6}"),
+    ("squares[3]", "9"),
+    ("origin", "{x = 1, y = 2}"),
+    ("limit", "100"),
+];
+
+/// Locals in registers and in the frame, a caller's too, and a global. At `-O2`, `scale` is an inlined call.
+pub fn print_variables(tools: &Tools, route: Route) -> Result<()> {
+    let executable = route.link(tools, &source("variables.tin"), &[], None)?;
+    let prints = PRINTED.map(|(name, _)| format!("print {name}"));
+    let [scaled, factor, corner, square, origin, limit] = prints.each_ref().map(String::as_str);
+    let shown =
+        gdb(&executable, &["break variables.tin:10", "run", scaled, factor, "up", corner, square, origin, limit])?;
+    let values = shown.lines().filter(|line| line.starts_with('$')).filter_map(|line| Some(line.split_once(" = ")?.1));
+    ensure!(values.eq(PRINTED.map(|printed| printed.1)), "gdb printed other values:\n{shown}");
+    Ok(())
+}
 
 pub fn step_with_c(tools: &Tools, route: Route) -> Result<()> {
     step(&route.link(tools, &source("steps.tin"), &[], Some(&source("steps.c")))?, &[], &[("main", "steps.c:7")])
@@ -55,8 +76,8 @@ fn step(executable: &Path, settings: &[&str], outer_frames: &[(&str, &str)]) -> 
     let is_right = stops.len() == STOPS.len() && stops.iter().zip(STOPS).all(|(line, start)| line.starts_with(start));
     ensure!(is_right, "gdb stopped elsewhere:\n{shown}");
     let frames = shown.lines().filter(|line| line.starts_with('#')).map(|line| {
-        let (function, place) = line.split_once(" () at ")?;
-        Some((function.rsplit(' ').next()?, place.rsplit('/').next()?))
+        let (function, place) = line.split_once(" (")?;
+        Some((function.rsplit(' ').next()?, place.rsplit(['/', ' ']).next()?))
     });
     ensure!(frames.eq(INNER_FRAMES.iter().chain(outer_frames).copied().map(Some)), "the backtrace differs:\n{shown}");
     Ok(())

@@ -47,6 +47,9 @@ pub fn run() -> Result<()> {
         if route.placement == "-pie" {
             report("unwinding", &route, debugging::unwind(&tools, route));
         }
+        if route.product == "-c" {
+            report("variables", &route, debugging::print_variables(&tools, route));
+        }
         if route.level == "-O0" && route.registers.is_none() {
             report("stepping", &route, debugging::step_with_c(&tools, route));
         }

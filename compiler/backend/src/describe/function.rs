@@ -23,12 +23,15 @@ pub struct Describer<'a> {
     holdings: Holdings,
     point: Option<Point>,
     surroundings: Surroundings,
-    /// From each mark to the next: the scopes, and the places of their variables.
-    stretches: Vec<Stretch>,
-    first_mark: Mark,
+    /// What has held since the last mark.
+    stretch: Stretch,
+    next_mark: Mark,
+    ranges: FxHashMap<usize, Vec<(Range<Mark>, ())>>,
+    lists: FxHashMap<Variable, Vec<(Range<Mark>, Place)>>,
 }
 
-#[derive(PartialEq)]
+/// The scopes from one mark to the next, and the places of their variables.
+#[derive(Default, PartialEq)]
 struct Stretch {
     scopes: Vec<usize>,
     places: Vec<(Variable, Place)>,
@@ -50,8 +53,10 @@ impl<'a> Describer<'a> {
             holdings: Holdings::default(),
             point: None,
             surroundings: Surroundings { scopes: vec![0], variables: Vec::new() },
-            stretches: Vec::new(),
-            first_mark: output.catalogue.marks,
+            stretch: Stretch::default(),
+            next_mark: output.catalogue.marks,
+            ranges: FxHashMap::default(),
+            lists: FxHashMap::default(),
         }
     }
 
@@ -68,8 +73,8 @@ impl<'a> Describer<'a> {
         }
         match instruction.map(|instruction| (&instruction.kind, instruction)) {
             Some((Kind::Frame(_), _)) => return None,
-            // While the callee runs, a debugger takes this frame to be within the call.
             Some((Kind::Plain { .. }, _)) | None => {}
+            // While the callee runs, a debugger takes this frame to be within the call.
             Some((_, call)) => self.holdings.overwrite(call),
         }
         let places = self.surroundings.variables.iter().filter_map(|&variable| {
@@ -82,33 +87,21 @@ impl<'a> Describer<'a> {
         });
         let stretch = Stretch { scopes: self.surroundings.scopes.clone(), places: places.collect() };
         instruction.into_iter().for_each(|instruction| self.holdings.run(instruction, self.subject.selected));
-        (self.stretches.last() != Some(&stretch)).then(|| {
-            let mark = self.next_mark();
-            self.stretches.push(stretch);
-            Item::Mark(mark)
-        })
+        (stretch != self.stretch).then(|| self.begin(stretch))
     }
 
     /// Declares the scopes, and gives the mark for the function's end.
-    pub fn finish(self, output: &mut Output) -> Item {
-        let mut ranges = vec![Vec::new(); self.scopes.all.len()];
-        let mut lists = FxHashMap::<Variable, Vec<(Range<Mark>, Place)>>::default();
-        for (stretch, mark) in self.stretches.iter().zip(self.first_mark..) {
-            stretch.scopes.iter().for_each(|&scope| extend(&mut ranges[scope], mark, &()));
-            stretch
-                .places
-                .iter()
-                .for_each(|(variable, place)| extend(lists.entry(*variable).or_default(), mark, place));
-        }
+    pub fn finish(mut self, output: &mut Output) -> Item {
         let first_scope = output.catalogue.declarations.scopes.len();
-        for (scope, ranges) in self.scopes.all.iter().zip(ranges) {
+        for (index, scope) in self.scopes.all.iter().enumerate() {
+            let ranges = self.ranges.remove(&index).unwrap_or_default();
             let variables = scope.variables.iter().map(|&variable| {
                 let source = self.scopes.source(variable);
                 let is_kept = self.subject.function.debugging.keeps_variables
                     && (source.is_parameter || scope.opener == Opener::Variable(variable));
                 let location = match self.locator.home(variable, source.is_indirect).filter(|_| is_kept) {
                     Some(place) => Location::Fixed(place),
-                    None => Location::Moving(lists.remove(&variable).unwrap_or_default()),
+                    None => Location::Moving(self.lists.remove(&variable).unwrap_or_default()),
                 };
                 let declared = output.declare(&source.declaration);
                 declarations::Variable { declared, is_parameter: source.is_parameter, location }
@@ -117,7 +110,7 @@ impl<'a> Describer<'a> {
             let kind = self.kind(scope, (first_scope + scope.outer) as u32, output);
             output.catalogue.declarations.scopes.push(CodeScope { kind, ranges, variables });
         }
-        output.catalogue.marks = self.next_mark();
+        output.catalogue.marks = self.next_mark;
         Item::Mark(output.catalogue.new_mark())
     }
 
@@ -133,8 +126,15 @@ impl<'a> Describer<'a> {
         }
     }
 
-    fn next_mark(&self) -> Mark {
-        self.first_mark + self.stretches.len() as Mark
+    fn begin(&mut self, stretch: Stretch) -> Item {
+        let mark = self.next_mark;
+        stretch.scopes.iter().for_each(|&scope| extend(self.ranges.entry(scope).or_default(), mark, &()));
+        stretch
+            .places
+            .iter()
+            .for_each(|(variable, place)| extend(self.lists.entry(*variable).or_default(), mark, place));
+        (self.stretch, self.next_mark) = (stretch, mark + 1);
+        Item::Mark(mark)
     }
 }
 

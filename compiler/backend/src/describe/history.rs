@@ -30,23 +30,32 @@ pub struct Binding {
 
 impl History {
     /// Operations float, so one may run before or after its line is due. Each is given a moment that keeps only the
-    /// assignments which also lead to the next effect or terminator, and memory only if that sees the same.
+    /// assignments which also lead to the next effect or terminator, and memory only if that sees the same. One whose
+    /// line may not be reached at all counts as a part of that effect or terminator.
     pub fn settle(function: &mut Function, schedule: &Schedule) -> History {
         let mut history = History::new(&function.debugging);
         for &block in &schedule.order {
-            let mut anchor = function.blocks[block].span.and_then(|point| point.moment);
+            let mut next = function.blocks[block].span;
+            let end = next.and_then(|point| point.moment);
+            let mut anchor = end;
             for &step in schedule.steps[block].iter().rev() {
                 match step {
                     Step::Effect(effect) => {
                         let data = &function.effects[effect];
                         let Some(moment) = data.span.and_then(|point| point.moment) else { continue };
                         let before = function.debugging.moments[moment].previous;
-                        anchor = if data.kind.may_write() { before } else { Some(moment) };
+                        (next, anchor) = (data.span, if data.kind.may_write() { before } else { Some(moment) });
                     }
                     Step::Value(value) => {
-                        if let Some(Point { moment, .. }) = &mut function.values[value].span {
-                            *moment = moment.zip(anchor).map(|(own, anchor)| history.before(own, anchor));
-                        }
+                        let point = &mut function.values[value].span;
+                        let Some(own) = point.and_then(|point| point.moment) else { continue };
+                        let is_reached = [anchor, end].into_iter().flatten().any(|later| history.leads_to(own, later));
+                        *point = match anchor {
+                            Some(anchor) if is_reached => {
+                                point.map(|point| Point { moment: Some(history.before(own, anchor)), ..point })
+                            }
+                            _ => next.or(point.map(Point::displaced)),
+                        };
                     }
                 }
             }
@@ -86,16 +95,20 @@ impl History {
         History { states }
     }
 
+    fn leads_to(&self, earlier: Moment, later: Moment) -> bool {
+        self.states[earlier].later.contains(&self.states[later].later.start)
+    }
+
     fn before(&mut self, own: Moment, anchor: Moment) -> Moment {
         if own == anchor {
             return own;
         }
-        let (mut state, anchor) = (self.states[own].clone(), &self.states[anchor]);
-        let has_happened = |binding: &Binding| self.states[binding.since].later.contains(&anchor.later.start);
+        let mut state = self.states[own].clone();
+        let has_happened = |binding: &Binding| self.leads_to(binding.since, anchor);
         if !state.bindings.iter().all(has_happened) {
             Rc::make_mut(&mut state.bindings).retain(has_happened);
         }
-        state.last_write = state.last_write.filter(|&write| anchor.last_write == Some(write));
+        state.last_write = state.last_write.filter(|&write| self.states[anchor].last_write == Some(write));
         self.states.push(state)
     }
 }

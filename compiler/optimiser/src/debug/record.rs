@@ -16,8 +16,8 @@ pub(crate) fn record(function: &mut Function, before: &PrimaryMap<Block, BlockDa
     let mut defined_at = SecondaryMap::<Value, Option<Moment>>::new();
     for &block in &cfg.order {
         recorder.now = cfg.idom(block).and_then(|dominator| at_end[dominator]);
-        if cfg.predecessors(block).len() != 1 {
-            recorder.note(Event::Write);
+        recorder.note(Event::Write);
+        if cfg.predecessors(block).len() > 1 {
             for piece in recorder.assigned_on_the_way(&cfg, block) {
                 recorder.assign(piece, starts.get(&(block, piece)).copied());
             }

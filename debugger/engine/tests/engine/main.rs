@@ -2,6 +2,7 @@
 
 mod damage;
 mod travel;
+mod variables;
 
 use std::sync::Arc;
 
