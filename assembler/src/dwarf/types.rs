@@ -104,7 +104,7 @@ impl<'a> TypeWriter<'a> {
     }
 }
 
-pub(super) fn named(unit: &mut Unit, parent: UnitEntryId, tag: DwTag, name: &str) -> UnitEntryId {
+fn named(unit: &mut Unit, parent: UnitEntryId, tag: DwTag, name: &str) -> UnitEntryId {
     let id = unit.add(parent, tag);
     if !name.is_empty() {
         unit.get_mut(id).set(gimli::DW_AT_name, AttributeValue::String(storable(name)));

@@ -8,8 +8,8 @@ use gimli::DwTag;
 use gimli::write::{AttributeValue, Expression, FileId, LocationList, Unit, UnitEntryId};
 use rustc_hash::FxHashMap;
 
-use super::types::{TypeWriter, named};
-use super::{Subject, places};
+use super::types::TypeWriter;
+use super::{Subject, places, storable};
 use crate::declarations::*;
 
 /// `functions` has the subprogram that starts at each address.
@@ -115,12 +115,13 @@ impl<'a> Writer<'a> {
     }
 
     fn add(&mut self, parent: UnitEntryId, tag: DwTag, declared: &Declared) -> UnitEntryId {
-        let id = named(self.unit, parent, tag, &declared.name);
+        let id = self.unit.add(parent, tag);
         self.declare(id, declared);
         id
     }
 
     fn declare(&mut self, id: UnitEntryId, declared: &Declared) {
+        self.unit.get_mut(id).set(gimli::DW_AT_name, AttributeValue::String(storable(&declared.name)));
         self.set_line(id, [gimli::DW_AT_decl_file, gimli::DW_AT_decl_line], declared.line);
         if let Some((table, index)) = declared.ty {
             self.types.refer(self.unit, id, table, Some(index));
