@@ -141,6 +141,10 @@ fn check(tools: &Tools, text: &str, name: &str, registers: Option<usize>, tallie
             }
         });
     }
+    // A test whose outcome is known may have no code in the twin, which then never stops there.
+    let own = twin.lines.iter().filter_map(|row| row.source).filter(|it| twin.files[it.0 as usize] == "program.tin");
+    let with_code: BTreeSet<u64> = own.map(|source| source.1.into()).collect();
+    claims.retain(|stop, _| with_code.contains(&stop.1));
     let mut last_line = None;
     tools.trace(&twin, PATIENCE, |view| {
         let line = view.target.line_at(view.stepper.pc());
