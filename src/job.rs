@@ -14,7 +14,7 @@ use crate::options::{self, DEFAULT_ISA, Translation};
 
 #[derive(Clone, clap::Args)]
 pub struct JobArguments {
-    /// Tin (.tin), assembly (.s, .S, .asm) and objects, or one ELF executable
+    /// C (.c), Tin (.tin), assembly (.s, .S, .asm) and objects, or one ELF executable
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
     /// A built-in machine, or a description file
@@ -33,7 +33,7 @@ pub struct JobArguments {
 pub struct Job {
     pub inputs: Inputs,
     pub machine: Arc<Machine>,
-    /// There is one only if there is Tin, so a machine that cannot be compiled for still runs assembly.
+    /// There is one only if there is C or Tin, so a machine that cannot be compiled for still runs assembly.
     pub compiler: Option<Compiler>,
     pub options: Options,
     pub registers: Option<usize>,
@@ -47,25 +47,33 @@ impl Job {
         let (machine, inputs) = both(machine.map(Arc::new), Inputs::read(sources, &files))?;
         let recipe = translation.recipe(std::slice::from_ref(&inputs), level.is_some(), registers.is_some())?;
         let options = Options { level: level.unwrap_or_default(), ..recipe.options_for(&inputs) };
-        let compiler = inputs.has_tin().then(|| Compiler::new(machine.clone())).transpose()?;
+        let compiler = inputs.has_compiled().then(|| Compiler::new(machine.clone())).transpose()?;
         Ok(Job { inputs, machine, compiler, options, registers, recipe })
     }
 
-    /// All but the Tin, ready to link, and the code of the Tin.
+    /// All but the C and Tin, ready to link, and the code of those.
     pub fn translate(&self, sources: &mut Sources) -> Result<(Build<'_>, Option<Module>), Diagnostics> {
+        let (build, mut options) =
+            (Build::new(sources, &self.machine, &self.inputs, &self.recipe), self.options.clone());
+        if let (Ok(build), Some(outside)) = (&build, &mut options.outside) {
+            build.add_names(outside);
+        }
         let compile = |compiler: &Compiler| {
-            compiler.generate(&analyse(sources, &self.inputs.tin, compiler.model(), &self.options)?, self.registers)
+            let program = analyse(sources, &self.inputs.compiled, compiler.model(), &options)?;
+            crate::output::report(sources, program.warnings());
+            compiler.generate(&program, self.registers)
         };
-        let compiled = self.compiler.as_ref().map(compile).transpose();
-        let (compiled, build) = both(compiled, Build::new(sources, &self.machine, &self.inputs, &self.recipe))?;
+        let (compiled, build) = both(self.compiler.as_ref().map(compile).transpose(), build)?;
         Ok((build, compiled))
     }
 
-    /// Lets Tin with nowhere to start be listed as a library. If it has other mistakes, they are met again later.
+    /// Lets a program with nowhere to start be listed as a library. If it has other mistakes, they are met again later.
     pub fn allow_library(&mut self, sources: &Sources) {
         if let Some(compiler) = &self.compiler {
             let quick = Options { level: Level::O0, ..self.options.clone() };
-            self.options.require_entry &= analyse(sources, &self.inputs.tin, compiler.model(), &quick).is_ok();
+            if analyse(sources, &self.inputs.compiled, compiler.model(), &quick).is_err() {
+                (self.options.require_entry, self.options.outside) = (false, None);
+            }
         }
     }
 }

@@ -29,10 +29,10 @@ pub struct Translation {
     /// Check the IR and every register allocation
     #[arg(long)]
     verify: bool,
-    /// Look in this folder for files that assembly includes
+    /// Look in this folder for files that C or assembly includes
     #[arg(short = 'I', value_name = "FOLDER")]
     include_dirs: Vec<PathBuf>,
-    /// Define a symbol for assembly
+    /// Define a macro for C, or a symbol for assembly
     #[arg(short = 'D', value_name = "NAME[=VALUE]")]
     defines: Vec<String>,
 }
@@ -54,7 +54,7 @@ impl Translation {
     /// Refuses any option that none of the programs has a use for. The command says whether it was given the two that
     /// it declares for itself.
     pub fn recipe(&self, programs: &[Inputs], has_level: bool, has_registers: bool) -> Result<Recipe> {
-        if !programs.iter().any(Inputs::has_tin) {
+        if !programs.iter().any(Inputs::has_compiled) {
             let given = [
                 ("--registers", has_registers),
                 ("-O", has_level),
@@ -63,22 +63,23 @@ impl Translation {
                 ("--disable", !self.disabled.is_empty()),
                 ("--verify", self.verify),
             ];
-            refuse("Tin", &given)?;
+            refuse("C or Tin", &given)?;
         }
-        if !programs.iter().any(Inputs::has_assembly) {
-            refuse("assembly", &[("-I", !self.include_dirs.is_empty()), ("-D", !self.defines.is_empty())])?;
+        if !programs.iter().any(|inputs| inputs.has_c() || inputs.has_assembly()) {
+            refuse("C or assembly", &[("-I", !self.include_dirs.is_empty()), ("-D", !self.defines.is_empty())])?;
         }
         self.check_passes()?;
+        let defines = self.defines.iter().map(|define| define.split_once('=').unwrap_or((define, "1")));
         let compiler = isakit_compiler::Options {
+            include_dirs: self.include_dirs.clone(),
+            defines: defines.map(|(name, value)| (name.to_owned(), value.to_owned())).collect(),
             disabled: self.disabled.clone(),
             entry: self.entry.clone(),
             args: self.args.clone(),
             verify: self.verify,
             ..Default::default()
         };
-        let defines = self.defines.iter().map(|define| define.split_once('=').unwrap_or((define, "")));
-        let defines = defines.map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
-        Ok(Recipe { compiler, include_dirs: self.include_dirs.clone(), defines })
+        Ok(Recipe { compiler })
     }
 
     fn check_passes(&self) -> Result<()> {

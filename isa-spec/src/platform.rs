@@ -2,7 +2,7 @@
 
 use isakit_ops::Width;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Platform {
     LinuxRiscV,
     LinuxX86_64,

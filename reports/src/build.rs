@@ -1,25 +1,24 @@
 //! The one path from a program's inputs to an executable.
 
 use std::borrow::Cow;
-use std::path::PathBuf;
+use std::collections::HashSet;
 
-use isakit_assembler::{DebugInfo, Module, assemble, check_machine, link, read_object};
-use isakit_compiler::Options;
+use isakit_assembler::{DebugInfo, Item, Module, Scope, assemble, check_machine, link, read_object};
+use isakit_compiler::{Options, Outside};
 use isakit_simulator::Program;
 use isakit_source::{Diagnostic, Diagnostics, Sources};
 use isakit_spec::{Machine, image};
 
-use crate::inputs::{Inputs, Part, is_tin};
+use crate::inputs::{Inputs, Part, is_compiled};
 
 /// How to translate sources, whichever they are and whatever the machine.
 #[derive(Clone, Debug, Default)]
 pub struct Recipe {
+    /// Its folders and definitions serve assembly too.
     pub compiler: Options,
-    pub include_dirs: Vec<PathBuf>,
-    pub defines: Vec<(String, String)>,
 }
 
-/// A program on one machine, with all but its Tin translated. That is left to the caller, who may share the work
+/// A program on one machine, with all but its C and Tin translated. That is left to the caller, who may share the work
 /// between machines, or do it for many levels and register counts.
 pub struct Build<'a> {
     pub machine: &'a Machine,
@@ -31,7 +30,7 @@ pub struct Build<'a> {
 impl Recipe {
     /// Where there are other kinds of input, execution may start in one of them.
     pub fn options_for(&self, inputs: &Inputs) -> Options {
-        Options { require_entry: inputs.is_only_tin(), ..self.compiler.clone() }
+        Options { require_entry: inputs.is_only_compiled(), outside: Some(Outside::default()), ..self.compiler.clone() }
     }
 }
 
@@ -45,14 +44,31 @@ impl<'a> Build<'a> {
     ) -> Result<Build<'a>, Diagnostics> {
         let mut errors = Diagnostics::new();
         let translated = inputs.parts.iter().map(|part| match part {
-            Part::Assembly(file) => assemble(machine, sources, *file, &recipe.include_dirs, &recipe.defines),
+            Part::Assembly(file) => {
+                assemble(machine, sources, *file, &recipe.compiler.include_dirs, &recipe.compiler.defines)
+            }
             Part::Object(object) => read_object(machine, &object.bytes).map_err(|error| object.blame(error).into()),
         });
         let modules = translated.filter_map(|module| module.map_err(|more| errors.extend(more)).ok()).collect();
         if errors.is_empty() { Ok(Build { machine, inputs, modules }) } else { Err(errors) }
     }
 
-    /// The ELF executable, given the code of the program's Tin if it has any.
+    /// Adds the names that the assembly and objects share with the rest of the program.
+    pub fn add_names(&self, outside: &mut Outside) {
+        for module in &self.modules {
+            let items = module.sections.iter().flat_map(|section| &section.items);
+            let labels = items.filter_map(|item| if let Item::Label(id) = item { Some(*id) } else { None });
+            let labels = HashSet::<_>::from_iter(labels);
+            for (id, symbol) in &module.symbols {
+                match labels.contains(&id) {
+                    true => outside.defined.extend((symbol.scope == Scope::Global).then(|| symbol.name.clone())),
+                    false => outside.used.extend([symbol.name.clone()]),
+                }
+            }
+        }
+    }
+
+    /// The ELF executable, given the code of the program's C and Tin if it has any.
     pub fn link(&self, compiled: Option<Module>, debug_info: DebugInfo) -> Result<Cow<'a, [u8]>, Diagnostics> {
         if let Some(executable) = &self.inputs.executable {
             check_machine(self.machine, &executable.bytes).map_err(|error| executable.blame(error))?;
@@ -90,7 +106,7 @@ impl<'a> Build<'a> {
 /// Without a `_start` the first code runs first. Assembly may mean that, but a compiled function needs a caller.
 fn check_start(modules: &[Module]) -> Result<(), Diagnostic> {
     let has_start = modules.iter().flat_map(|module| module.symbols.values()).any(|symbol| symbol.name == image::ENTRY);
-    if !has_start && modules.first().is_some_and(|first| first.files.iter().any(|name| is_tin(name))) {
+    if !has_start && modules.first().is_some_and(|first| first.files.iter().any(|name| is_compiled(name))) {
         return Err(Diagnostic::new("there is no function `main` to start at, and no `_start`")
             .help("name another function with `--entry` when its file is compiled"));
     }

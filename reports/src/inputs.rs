@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use isakit_source::{Diagnostic, Diagnostics, FileId, Sources};
 
 const MAX_BINARY_BYTES: u64 = 256 << 20;
-const KINDS: &str = "inputs are Tin (.tin), assembly (.s, .S, .asm), objects and ELF executables";
+const KINDS: &str = "inputs are C (.c), Tin (.tin), assembly (.s, .S, .asm), objects and ELF executables";
 
 /// Either an executable alone, or any mix of the other kinds.
 #[derive(Debug, Default)]
@@ -15,7 +15,8 @@ pub struct Inputs {
     /// What reports call the program: the path of its folder or first file.
     pub name: String,
     pub paths: Vec<PathBuf>,
-    pub tin: Vec<FileId>,
+    /// C and Tin, which are compiled together.
+    pub compiled: Vec<FileId>,
     /// In the order given, which is the order in which they are linked.
     pub(crate) parts: Vec<Part>,
     pub(crate) executable: Option<Binary>,
@@ -65,27 +66,31 @@ impl Inputs {
         paths.retain(|path| language(path).is_some() && !is_hidden(path) && !path.is_dir());
         paths.sort();
         if paths.is_empty() {
-            let message = format!("the folder `{}` holds no Tin or assembly files", path.display());
+            let message = format!("the folder `{}` holds no C, Tin or assembly files", path.display());
             return Err(Diagnostic::new(message).into());
         }
         Ok(Inputs { name: path.display().to_string(), ..Inputs::read(sources, &paths)? })
     }
 
-    pub fn has_tin(&self) -> bool {
-        !self.tin.is_empty()
+    pub fn has_compiled(&self) -> bool {
+        !self.compiled.is_empty()
+    }
+
+    pub fn has_c(&self) -> bool {
+        self.paths.iter().any(|path| language(path) == Some(Language::C))
     }
 
     pub fn has_assembly(&self) -> bool {
         self.parts.iter().any(|part| matches!(part, Part::Assembly(_)))
     }
 
-    pub fn is_only_tin(&self) -> bool {
-        self.tin.len() == self.paths.len()
+    pub fn is_only_compiled(&self) -> bool {
+        self.compiled.len() == self.paths.len()
     }
 
     /// Whether the input is a single object or executable.
     pub fn is_one_binary(&self) -> bool {
-        self.paths.len() == 1 && !self.has_tin() && !self.has_assembly()
+        self.paths.len() == 1 && !self.has_compiled() && !self.has_assembly()
     }
 
     pub fn is_executable(&self) -> bool {
@@ -95,9 +100,8 @@ impl Inputs {
     fn add(&mut self, sources: &mut Sources, path: &Path) -> Result<(), Diagnostic> {
         let mut load = || sources.load(path).map_err(|cause| unreadable(path, cause));
         match language(path) {
-            Some(Language::Tin) => self.tin.push(load()?),
+            Some(Language::Tin | Language::C) => self.compiled.push(load()?),
             Some(Language::Assembly) => self.parts.push(Part::Assembly(load()?)),
-            Some(Language::C) => return Err(unsupported(path, "C is")),
             None => match read_elf(path)? {
                 binary if isakit_assembler::is_object(&binary.bytes) => self.parts.push(Part::Object(binary)),
                 binary => self.executable = Some(binary),
@@ -114,8 +118,8 @@ impl Binary {
     }
 }
 
-pub(crate) fn is_tin(name: &str) -> bool {
-    language(Path::new(name)) == Some(Language::Tin)
+pub(crate) fn is_compiled(name: &str) -> bool {
+    matches!(language(Path::new(name)), Some(Language::Tin | Language::C))
 }
 
 fn extension(path: &Path) -> String {

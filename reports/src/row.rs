@@ -8,7 +8,7 @@ use isakit_source::Diagnostic;
 pub struct Row {
     pub program: String,
     pub isa: String,
-    /// A program with no Tin has no level and no register count.
+    /// A program with no C or Tin has no level and no register count.
     pub level: Option<Level>,
     pub registers: Option<usize>,
     pub costs: Option<Costs>,

@@ -13,6 +13,7 @@ pub struct Diagnostic {
     /// The first label is the place of the mistake; the others give context.
     pub labels: Vec<(Span, String)>,
     pub help: Vec<String>,
+    pub is_warning: bool,
 }
 
 pub type Diagnostics = Vec<Diagnostic>;
@@ -20,7 +21,7 @@ pub type Diagnostics = Vec<Diagnostic>;
 impl Diagnostic {
     /// An error that has no place in a source file.
     pub fn new(message: impl Into<String>) -> Diagnostic {
-        Diagnostic { message: message.into(), labels: Vec::new(), help: Vec::new() }
+        Diagnostic { message: message.into(), labels: Vec::new(), help: Vec::new(), is_warning: false }
     }
 
     pub fn at(span: Span, message: impl Into<String>) -> Diagnostic {
@@ -35,6 +36,10 @@ impl Diagnostic {
     pub fn help(mut self, text: impl Into<String>) -> Diagnostic {
         self.help.push(text.into());
         self
+    }
+
+    pub fn into_warning(self) -> Diagnostic {
+        Diagnostic { is_warning: true, ..self }
     }
 
     /// Suggests the known name that `written` is most likely a slip for, if there is one.
@@ -64,7 +69,7 @@ pub fn closest<'a>(written: &str, known: impl IntoIterator<Item = &'a str>) -> O
 }
 
 impl Sources {
-    /// Each error with its file, line and a marked excerpt. Every one begins `error:`.
+    /// Each error with its file, line and a marked excerpt. Every one begins `error:` or `warning:`.
     pub fn render(&self, diagnostics: &[Diagnostic], colour: bool) -> String {
         let renderer = if colour { Renderer::styled() } else { Renderer::plain() };
         let mut text = String::new();
@@ -73,7 +78,8 @@ impl Sources {
             text.push('\n');
         }
         if diagnostics.len() > MAX_SHOWN {
-            text += &format!("error: and {} more\n", diagnostics.len() - MAX_SHOWN);
+            let level = if diagnostics[MAX_SHOWN].is_warning { "warning" } else { "error" };
+            text += &format!("{level}: and {} more\n", diagnostics.len() - MAX_SHOWN);
         }
         text
     }
@@ -87,7 +93,8 @@ impl Sources {
             let mark = kind.span(range).label((!text.is_empty()).then_some(text.as_str()));
             Snippet::source(file.text.as_str()).path(file.name.as_str()).annotation(mark)
         });
-        Group::with_title(Level::ERROR.primary_title(diagnostic.message.as_str()))
+        let level = if diagnostic.is_warning { Level::WARNING } else { Level::ERROR };
+        Group::with_title(level.primary_title(diagnostic.message.as_str()))
             .elements(snippets)
             .elements(diagnostic.help.iter().map(|help| Level::HELP.message(help.as_str())))
     }

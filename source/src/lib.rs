@@ -5,6 +5,7 @@ pub mod types;
 
 use std::io::{self, Read};
 use std::path::Path;
+use std::sync::Arc;
 
 pub use diagnostic::{Diagnostic, Diagnostics, closest};
 
@@ -37,10 +38,10 @@ impl Span {
     }
 }
 
-/// Every text that a run has read. Cloning shares the texts.
+/// Every text that a run has read. Clones share one list, so a span means the same to all, whichever added its file.
 #[derive(Clone, Debug, Default)]
 pub struct Sources {
-    files: Vec<std::sync::Arc<SourceFile>>,
+    files: Arc<boxcar::Vec<Arc<SourceFile>>>,
 }
 
 #[derive(Debug)]
@@ -55,8 +56,7 @@ impl Sources {
     pub fn add(&mut self, name: impl Into<String>, text: &str) -> FileId {
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
         let line_starts = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at as u32 + 1)).collect();
-        self.files.push(SourceFile { name: name.into(), text, line_starts }.into());
-        FileId(self.files.len() as u32 - 1)
+        FileId(self.files.push(SourceFile { name: name.into(), text, line_starts }.into()) as u32)
     }
 
     /// Reads a text file. Bytes that are not text become U+FFFD, which parsers refuse outside comments.
@@ -70,13 +70,13 @@ impl Sources {
     }
 
     /// A handle that stays valid while more files are added.
-    pub fn file(&self, id: FileId) -> &std::sync::Arc<SourceFile> {
+    pub fn file(&self, id: FileId) -> &Arc<SourceFile> {
         &self.files[id.0 as usize]
     }
 
     /// The name of each text, which is its path if it was read from a file.
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.files.iter().map(|file| file.name.as_str())
+        self.files.iter().map(|(_, file)| file.name.as_str())
     }
 
     /// The line on which a span starts, counted from 1.

@@ -70,12 +70,16 @@ fn make(product: Product, job: &mut Job, sources: &mut Sources) -> Result<Vec<u8
     if matches!(product, Product::Object | Product::Executable) {
         job.options.variables = isakit_compiler::Variables::Described;
     }
+    if matches!(product, Product::Assembly | Product::Object) {
+        job.options.outside = None;
+    }
     match product {
         Product::Stage(stage) => {
             job.allow_library(sources);
-            let compiler = job.compiler.as_ref().filter(|_| job.inputs.is_only_tin());
-            let compiler = compiler.ok_or_else(|| Error::usage(format!("`--emit {}` takes only Tin", stage.name())))?;
-            Ok(compiler.emit(stage, sources, &job.inputs.tin, &job.options, job.registers)?.into_bytes())
+            let compiler = job.compiler.as_ref().filter(|_| job.inputs.is_only_compiled());
+            let compiler =
+                compiler.ok_or_else(|| Error::usage(format!("`--emit {}` takes only C and Tin", stage.name())))?;
+            Ok(compiler.emit(stage, sources, &job.inputs.compiled, &job.options, job.registers)?.into_bytes())
         }
         Product::Assembly => {
             job.allow_library(sources);
@@ -96,7 +100,8 @@ fn make(product: Product, job: &mut Job, sources: &mut Sources) -> Result<Vec<u8
 fn only_module(job: &Job, sources: &mut Sources) -> Result<Module> {
     let (mut build, compiled) = job.translate(sources)?;
     build.modules.extend(compiled);
-    let [module] = <[Module; 1]>::try_from(build.modules)
-        .map_err(|_| Error::usage("`-c` and `-S` make one module: give them Tin files alone, or one other file"))?;
+    let [module] = <[Module; 1]>::try_from(build.modules).map_err(|_| {
+        Error::usage("`-c` and `-S` make one module: give them C and Tin files alone, or one other file")
+    })?;
     Ok(module)
 }

@@ -96,10 +96,11 @@ impl Arguments {
     }
 
     fn of_sources(&self, job: &Job, compiler: &Compiler, sources: &Sources) -> Result<Picture> {
-        let (files, model) = (&job.inputs.tin, compiler.model());
+        let (files, model) = (&job.inputs.compiled, compiler.model());
         match self.kind {
             Kind::Ast => {
-                let mut items = self.chosen(syntax_trees(sources, files)?, |item| item.0.clone())?;
+                let mut items =
+                    self.chosen(syntax_trees(sources, files, model, &job.options)?, |item| item.0.clone())?;
                 let root = match items.pop_if(|_| self.function.is_some()) {
                     Some((_, function)) => function,
                     None => Outline::new(&job.inputs.name, items.into_iter().map(|item| item.1)),

@@ -60,6 +60,7 @@ pub fn execute(arguments: Arguments, sources: &mut Sources) -> Result<()> {
     // Only now are the files that assembly includes known.
     destination.protect(&[], sources)?;
     destination.write(format.render(&report.rows))?;
+    crate::output::report(sources, &report.warnings);
     let errors = report.diagnostics();
     if errors.is_empty() { Ok(()) } else { Err(errors.into()) }
 }

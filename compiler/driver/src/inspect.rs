@@ -2,22 +2,29 @@
 
 use isakit_backend::{Conflicts, Listing};
 use isakit_hir::Outline;
-use isakit_ir::{DataModel, EvalError, FunctionId, Profile};
+use isakit_ir::{EvalError, FunctionId, Profile};
 use isakit_source::{Diagnostic, Diagnostics, FileId, Sources};
 use isakit_spec::image;
 
-use crate::{Compiler, Level, Options, Program, Stage, for_each_file};
+use crate::front::FrontEnds;
+use crate::{Compiler, Level, Model, Options, Program, Stage, for_each_file};
 
 /// Each item at the top of the files, with its name.
-pub fn syntax_trees(sources: &Sources, files: &[FileId]) -> Result<Vec<(String, Outline)>, Diagnostics> {
-    Ok(for_each_file(files, |file| Ok(isakit_tin::parse(sources, file)?.outlines()))?.into_iter().flatten().collect())
+pub fn syntax_trees(
+    sources: &Sources,
+    files: &[FileId],
+    model: Model,
+    options: &Options,
+) -> Result<Vec<(String, Outline)>, Diagnostics> {
+    let front = FrontEnds::new(sources, model, options);
+    Ok(for_each_file(files, |file| front.outlines(file))?.into_iter().flatten().collect())
 }
 
 /// `point` is a stage that has IR, or a pass, after whose first run the optimiser stops.
 pub fn analyse_until(
     sources: &Sources,
     files: &[FileId],
-    model: DataModel,
+    model: Model,
     options: &Options,
     point: &str,
 ) -> Result<Program, Diagnostics> {

@@ -3,17 +3,23 @@
 //! [`analyse`] runs the front end and the optimiser. It knows only the data model, so every point of a sweep that has
 //! the same one shares its result. [`Compiler::generate`] knows the machine and the register count.
 
+mod front;
 mod inspect;
+mod libc;
 mod runtime;
 mod start;
 
+use std::collections::HashSet;
 use std::ops::RangeInclusive;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use isakit_backend::{Listing, Target, Unit};
 use isakit_ir::Module;
 use isakit_source::{Diagnostic, Diagnostics, FileId, Sources};
-use isakit_spec::Machine;
+use isakit_spec::{Machine, Platform};
+
+use front::FrontEnds;
 
 pub use inspect::{analyse_until, syntax_trees};
 pub use isakit_hir::Outline;
@@ -45,6 +51,25 @@ pub struct Options {
     pub verify: bool,
     /// What a debugger is told. In optimised code, variables that are to be in memory are only described.
     pub variables: Variables,
+    pub include_dirs: Vec<PathBuf>,
+    /// C's macros, each with its replacement.
+    pub defines: Vec<(String, String)>,
+    /// The rest of the executable, if that is known. Then C keeps to itself every name that the rest does not use.
+    pub outside: Option<Outside>,
+}
+
+/// The names in the assembly and objects that a program is linked with.
+#[derive(Clone, Debug, Default)]
+pub struct Outside {
+    pub defined: HashSet<String>,
+    pub used: HashSet<String>,
+}
+
+/// All that the first phase knows of a machine.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Model {
+    pub data: DataModel,
+    pub platform: Option<Platform>,
 }
 
 /// A point in the pipeline that can be printed.
@@ -85,6 +110,7 @@ pub struct Program {
     verify: bool,
     describe: bool,
     parameters: usize,
+    warnings: Diagnostics,
 }
 
 impl Program {
@@ -92,16 +118,18 @@ impl Program {
         stage: Stage,
         sources: &Sources,
         files: &[FileId],
-        model: DataModel,
+        model: Model,
         options: &Options,
     ) -> Result<Program, Diagnostics> {
-        let (module, parameters) = to_ir(sources, files, model, options, stage)?;
+        let mut warnings = Vec::new();
+        let (module, parameters) = to_ir(sources, files, model, options, stage, &mut warnings)?;
         Ok(Program {
             unit: Arc::new(Unit { module, sources: sources.clone() }),
             level: options.level,
             verify: options.verify,
             describe: options.variables != Variables::Omitted,
             parameters,
+            warnings,
         })
     }
 
@@ -110,17 +138,16 @@ impl Program {
         self.parameters
     }
 
+    pub fn warnings(&self) -> &[Diagnostic] {
+        &self.warnings
+    }
+
     pub fn ir(&self) -> &Module {
         &self.unit.module
     }
 }
 
-pub fn analyse(
-    sources: &Sources,
-    files: &[FileId],
-    model: DataModel,
-    options: &Options,
-) -> Result<Program, Diagnostics> {
+pub fn analyse(sources: &Sources, files: &[FileId], model: Model, options: &Options) -> Result<Program, Diagnostics> {
     Program::at(Stage::Optimised, sources, files, model, options)
 }
 
@@ -128,20 +155,29 @@ pub fn analyse(
 fn to_ir(
     sources: &Sources,
     files: &[FileId],
-    model: DataModel,
+    model: Model,
     options: &Options,
     stage: Stage,
+    warnings: &mut Diagnostics,
 ) -> Result<(Module, usize), Diagnostics> {
     let rewrite = options.level != Level::O0;
     let variables = match options.variables {
         Variables::InMemory if rewrite => Variables::Described,
         variables => variables,
     };
-    let mut module = Module::new(model);
-    for program in for_each_file(files, |file| isakit_tin::compile(sources, file, model))? {
-        module.link(&isakit_hir::lower_with(&program, rewrite, variables))?;
+    let (mut module, front) = (Module::new(model.data), FrontEnds::new(sources, model, options));
+    let lower = |program: &isakit_hir::Program| isakit_hir::lower_with(program, rewrite, variables);
+    for program in for_each_file(files, |file| front.compile(file, warnings))? {
+        module.link(&lower(&program))?;
     }
-    let parameters = start::add_start(&mut module, options)?;
+    let has_c = files.iter().any(|&file| front.is_c(file));
+    let parameters = start::add_start(&mut module, options, has_c)?;
+    if has_c {
+        libc::complete(&mut module, &front, options.outside.as_ref(), lower)?;
+    }
+    if has_c && model.platform.is_some() {
+        libc::check_abi(&module)?;
+    }
     let kept = module.functions.values_mut().filter(|function| Some(&function.name) == options.never_inline.as_ref());
     kept.for_each(|function| function.traits.inline = isakit_ir::Inline::Never);
     if stage >= Stage::Ssa {
@@ -164,7 +200,10 @@ fn to_ir(
 }
 
 /// Gathers the errors of all files, not only of the first that has any.
-fn for_each_file<T>(files: &[FileId], work: impl Fn(FileId) -> Result<T, Diagnostics>) -> Result<Vec<T>, Diagnostics> {
+fn for_each_file<T>(
+    files: &[FileId],
+    mut work: impl FnMut(FileId) -> Result<T, Diagnostics>,
+) -> Result<Vec<T>, Diagnostics> {
     let mut errors = Diagnostics::new();
     let results = files.iter().filter_map(|&file| work(file).map_err(|more| errors.extend(more)).ok()).collect();
     if errors.is_empty() { Ok(results) } else { Err(errors) }
@@ -182,8 +221,8 @@ impl Compiler {
         Ok(Compiler { runtime: runtime::Runtime::new(target.data_model(), target.machine.abi.platform), target })
     }
 
-    pub fn model(&self) -> DataModel {
-        self.target.data_model()
+    pub fn model(&self) -> Model {
+        Model { data: self.target.data_model(), platform: self.target.machine.abi.platform }
     }
 
     pub fn register_range(&self) -> RangeInclusive<usize> {
@@ -209,16 +248,19 @@ impl Compiler {
         registers: Option<usize>,
     ) -> Result<String, Diagnostics> {
         let model = self.model();
+        let front = FrontEnds::new(sources, model, options);
         let listing =
             |listing| Ok(self.back_end(&analyse(sources, files, model, options)?, registers, Some(listing))?.listing);
         match stage {
-            Stage::Tokens => Ok(for_each_file(files, |file| isakit_tin::dump_tokens(sources, file))?.concat()),
-            Stage::Ast => Ok(for_each_file(files, |file| isakit_tin::dump_ast(sources, file))?.concat()),
+            Stage::Tokens => Ok(for_each_file(files, |file| front.tokens(file))?.concat()),
+            Stage::Ast => {
+                Ok(syntax_trees(sources, files, model, options)?.iter().map(|item| format!("{}\n", item.1)).collect())
+            }
             Stage::Hir => {
-                Ok(for_each_file(files, |file| Ok(isakit_tin::compile(sources, file, model)?.to_string()))?.concat())
+                Ok(for_each_file(files, |file| Ok(front.compile(file, &mut Vec::new())?.to_string()))?.concat())
             }
             Stage::Ir | Stage::Ssa | Stage::Optimised => {
-                Ok(to_ir(sources, files, model, options, stage)?.0.to_string())
+                Ok(to_ir(sources, files, model, options, stage, &mut Vec::new())?.0.to_string())
             }
             Stage::Selected => listing(Listing::Selected),
             Stage::Allocated => listing(Listing::Allocated),

@@ -2,7 +2,7 @@
 
 use isakit_ir::{
     Access, Builder, EffectKind, Function, FunctionId, Global, Initial, Intrinsic, Linkage, Module, Space, Symbol,
-    Terminator,
+    Terminator, Value,
 };
 use isakit_ops::{Build, Width, mask};
 use isakit_source::Diagnostic;
@@ -11,10 +11,27 @@ use isakit_spec::image;
 use crate::Options;
 
 const MAIN: &str = "main";
+/// The C library's array of `main`'s arguments: the program's name, and a null pointer.
+const ARGUMENTS: &str = "__argv";
 const C_STATUS_WIDTH: Width = 32;
 
+#[derive(Clone, Copy)]
+enum Arguments<'a> {
+    Numbers(&'a [i128]),
+    /// `argc`, `argv` and an empty environment.
+    Command,
+}
+
+/// What becomes of the status.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Ending {
+    Return,
+    Exit,
+    LibraryExit,
+}
+
 /// Gives the number of arguments that the program takes.
-pub fn add_start(module: &mut Module, options: &Options) -> Result<usize, Diagnostic> {
+pub fn add_start(module: &mut Module, options: &Options, has_c: bool) -> Result<usize, Diagnostic> {
     let Some(entry) = find_entry(module, options)? else {
         return match options.args.is_empty() || options.allow_surplus_args {
             true => Ok(0),
@@ -26,10 +43,20 @@ pub fn add_start(module: &mut Module, options: &Options) -> Result<usize, Diagno
     {
         return Err(at(&module.functions[own], format!("`{}` is the name of the start-up code", image::ENTRY)));
     }
+    if has_c && options.entry.is_none() && module.functions[entry].name == MAIN && module.functions[entry].traits.is_lax
+    {
+        if !options.args.is_empty() && !options.allow_surplus_args {
+            let error = at(&module.functions[entry], "C's `main` takes no `--arg`".to_owned());
+            return Err(error.help("`--entry` names a function that does"));
+        }
+        add_caller(module, image::ENTRY, entry, Arguments::Command, Ending::LibraryExit);
+        return Ok(0);
+    }
     check_args(&module.functions[entry], options)?;
     let parameters = module.functions[entry].params.len();
     let entry = if options.exports_main { export_main(module, entry, options) } else { entry };
-    add_caller(module, image::ENTRY, entry, options, None);
+    let ending = if has_c { Ending::LibraryExit } else { Ending::Exit };
+    add_caller(module, image::ENTRY, entry, Arguments::Numbers(&options.args), ending);
     Ok(parameters)
 }
 
@@ -48,53 +75,92 @@ fn export_main(module: &mut Module, entry: FunctionId, options: &Options) -> Fun
     if function.name == MAIN {
         module.functions[entry].linkage = Linkage::Internal;
     }
-    add_caller(module, MAIN, entry, options, Some(C_STATUS_WIDTH))
+    add_caller(module, MAIN, entry, Arguments::Numbers(&options.args), Ending::Return)
 }
 
-/// Adds a function that passes the arguments, and returns the status at this width, or else exits with it.
-fn add_caller(
-    module: &mut Module,
-    name: &str,
-    entry: FunctionId,
-    options: &Options,
-    result: Option<Width>,
-) -> FunctionId {
-    let (function, model) = (module.functions[entry].clone(), module.model);
+fn add_caller(module: &mut Module, name: &str, entry: FunctionId, arguments: Arguments, ending: Ending) -> FunctionId {
+    let Function { params, results, span, .. } = module.functions[entry].clone();
+    let result = (ending == Ending::Return).then_some(C_STATUS_WIDTH);
     let mut caller = Function::new(name, Linkage::Export, Vec::new(), Vec::from_iter(result));
-    caller.span = function.span;
+    caller.span = span;
     let mut code = Builder::new(&mut caller);
-    code.span = function.span.map(Into::into);
-    let mut args = Vec::new();
-    for (index, &width) in function.params.iter().enumerate() {
-        // The load is volatile, so that the optimiser cannot specialise the program for its arguments.
-        let stored = width.next_multiple_of(model.unit);
-        let bits = options.args.get(index).map_or(0, |&value| value as u128 & mask(width));
-        let cell = module.globals.push(Global {
-            name: format!("argument.{index}"),
-            linkage: Linkage::Internal,
-            size: model.size_of(stored),
-            align: model.align_of(stored),
-            read_only: false,
-            is_weak: false,
-            initial: vec![Initial { offset: 0, width: stored, bits, address: None }],
-            declaration: None,
-        });
-        let address = code.address(Symbol::Global(cell), model.pointer);
-        let loaded = code.effect(EffectKind::Load(Access::new(Space::Data, true)), &[address], &[stored]);
-        args.push(code.resize(loaded[0], width, false));
-    }
-    let width = result.unwrap_or(8);
-    let status = match code.effect(EffectKind::Call(entry), &args, &function.results).first() {
+    code.span = span.map(Into::into);
+    let argument = |(index, &width): (usize, &Width)| match arguments {
+        Arguments::Numbers(numbers) => {
+            number(module, &mut code, index, numbers.get(index).copied().unwrap_or(0), width)
+        }
+        Arguments::Command => command_argument(module, &mut code, index, width),
+    };
+    let args = Vec::from_iter(params.iter().enumerate().map(argument));
+    let width = if ending == Ending::LibraryExit { module.model.int } else { result.unwrap_or(8) };
+    let status = match code.effect(EffectKind::Call(entry), &args, &results).first() {
         Some(&result) => code.resize(result, width, false),
         None => code.constant(width, 0),
     };
-    if result.is_some() {
+    if ending == Ending::Return {
         code.terminate(Terminator::Return([status].into_iter().collect()));
-    } else {
-        code.effect(EffectKind::Intrinsic(Intrinsic::Exit), &[status], &[]);
-        code.terminate(Terminator::Unreachable);
+        return module.functions.push(caller);
     }
+    if ending == Ending::LibraryExit {
+        call_exit(module, &mut code, status);
+    }
+    let status = code.resize(status, 8, false);
+    code.effect(EffectKind::Intrinsic(Intrinsic::Exit), &[status], &[]);
+    code.terminate(Terminator::Unreachable);
     module.functions.push(caller)
+}
+
+/// The load is volatile, so that the optimiser cannot specialise the program for its arguments.
+fn number(module: &mut Module, code: &mut Builder, index: usize, value: i128, width: Width) -> Value {
+    let (model, stored) = (module.model, width.next_multiple_of(module.model.unit));
+    let initial = vec![Initial { offset: 0, width: stored, bits: value as u128 & mask(width), address: None }];
+    let cell = module
+        .globals
+        .push(Global { initial, ..scalar(module, &format!("argument.{index}"), Linkage::Internal, stored) });
+    let address = code.address(Symbol::Global(cell), model.pointer);
+    let loaded = code.effect(EffectKind::Load(Access::new(Space::Data, true)), &[address], &[stored]);
+    code.resize(loaded[0], width, false)
+}
+
+fn command_argument(module: &mut Module, code: &mut Builder, index: usize, width: Width) -> Value {
+    if index == 0 {
+        return code.constant(width, 1);
+    }
+    let pointer = module.model.pointer;
+    let array = shared(module, ARGUMENTS)
+        .unwrap_or_else(|| Symbol::Global(module.globals.push(scalar(module, ARGUMENTS, Linkage::Import, pointer))));
+    let skipped = if index == 1 { 0 } else { module.model.size_of(pointer) };
+    let terms = [code.address(array, pointer), code.constant(pointer, skipped.into())];
+    let address = code.op(isakit_ops::Op::Add, pointer, &terms);
+    code.resize(address, width, false)
+}
+
+/// The program may have declared it, or defined it, in any way.
+fn call_exit(module: &mut Module, code: &mut Builder, status: Value) {
+    let exit = shared(module, "exit").unwrap_or_else(|| {
+        let mut import = Function::new("exit", Linkage::Import, vec![module.model.int], Vec::new());
+        import.traits.is_lax = true;
+        Symbol::Function(module.functions.push(import))
+    });
+    match exit {
+        Symbol::Function(id) if code.function.suits(&[status], &[], &module.functions[id]) => {
+            code.effect(EffectKind::Call(id), &[status], &[]);
+        }
+        Symbol::Function(_) => {
+            let address = code.address(exit, module.model.code_pointer);
+            code.effect(EffectKind::CallIndirect, &[address, status], &[]);
+        }
+        Symbol::Global(_) => {}
+    }
+}
+
+fn shared(module: &Module, name: &str) -> Option<Symbol> {
+    module.symbols().find(|&symbol| module.name(symbol) == name && module.linkage(symbol) != Linkage::Internal)
+}
+
+fn scalar(module: &Module, name: &str, linkage: Linkage, width: Width) -> Global {
+    let (name, size, align) = (name.to_owned(), module.model.size_of(width), module.model.align_of(width));
+    Global { name, linkage, size, align, read_only: false, is_weak: false, initial: Vec::new(), declaration: None }
 }
 
 fn find_entry(module: &Module, options: &Options) -> Result<Option<FunctionId>, Diagnostic> {
@@ -116,7 +182,7 @@ fn find_entry(module: &Module, options: &Options) -> Result<Option<FunctionId>, 
             Err(Diagnostic::new(format!("there is no function `{name}` to start at")).suggest(name, names))
         }
         _ if !options.require_entry => Ok(None),
-        (_, _, [(id, _)]) => Ok(Some(*id)),
+        (_, _, [(id, only)]) if !only.traits.is_lax => Ok(Some(*id)),
         _ => Err(Diagnostic::new("there is no function `main` to start at").help("name another with `--entry`")),
     }
 }
@@ -127,6 +193,9 @@ fn check_args(function: &Function, options: &Options) -> Result<(), Diagnostic> 
         let plural = if wanted == 1 { "" } else { "s" };
         let message = format!("`{}` takes {wanted} argument{plural}, and `--arg` gives {given}", function.name);
         return Err(at(function, message).help("give one `--arg N` for each parameter"));
+    }
+    if function.traits.is_private_abi {
+        return Err(at(function, "a function to start at takes and gives only integers".to_owned()));
     }
     for (&value, &width) in options.args.iter().zip(&function.declared.0) {
         if !(-(1 << (width - 1))..=mask(width) as i128).contains(&value) {

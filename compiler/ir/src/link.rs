@@ -139,7 +139,8 @@ impl Module {
         Err(diagnostic)
     }
 
-    fn references(&self, symbol: Symbol) -> Vec<Symbol> {
+    /// What a function calls, and the symbols whose addresses it uses or a global holds.
+    pub fn references(&self, symbol: Symbol) -> Vec<Symbol> {
         let callees = if let Symbol::Function(id) = symbol { Some(self.functions[id].callees()) } else { None };
         callees.into_iter().flatten().map(Symbol::Function).chain(self.addresses_in(symbol)).collect()
     }

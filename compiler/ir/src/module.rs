@@ -111,6 +111,27 @@ impl Module {
         }
     }
 
+    pub fn set_linkage(&mut self, symbol: Symbol, linkage: Linkage, is_weak: bool) {
+        match symbol {
+            Symbol::Global(id) => (self.globals[id].linkage, self.globals[id].is_weak) = (linkage, is_weak),
+            Symbol::Function(id) => {
+                (self.functions[id].linkage, self.functions[id].traits.is_weak) = (linkage, is_weak)
+            }
+        }
+    }
+
+    /// Drops a definition, as another module has one.
+    pub fn make_import(&mut self, symbol: Symbol) {
+        match symbol {
+            Symbol::Global(id) => self.globals[id].initial.clear(),
+            Symbol::Function(id) => {
+                let Function { name, params, results, traits, span, .. } = self.functions[id].clone();
+                self.functions[id] = Function { traits, span, ..Function::new(name, Linkage::Import, params, results) };
+            }
+        }
+        self.set_linkage(symbol, Linkage::Import, false);
+    }
+
     /// Every function, then every global.
     pub fn symbols(&self) -> impl Iterator<Item = Symbol> + use<> {
         self.functions.keys().map(Symbol::Function).chain(self.globals.keys().map(Symbol::Global))

@@ -11,7 +11,7 @@ mod registers;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use isakit_compiler::{Compiler, DataModel, Level, Options, Program, analyse};
+use isakit_compiler::{Compiler, Level, Model, Options, Outside, Program, analyse};
 use isakit_source::{Diagnostic, Diagnostics, Sources};
 use isakit_spec::Machine;
 use rayon::prelude::*;
@@ -37,6 +37,7 @@ pub struct Sweep {
 pub struct Report {
     /// Programs vary slowest, then machines, levels and register counts.
     pub rows: Vec<Row>,
+    pub warnings: Diagnostics,
     failures: Vec<Failure>,
 }
 
@@ -53,11 +54,11 @@ struct Point {
     level: Option<Level>,
     registers: Option<usize>,
     /// None if the point compiles nothing, or its machine has no compiler.
-    model: Option<DataModel>,
+    model: Option<Model>,
 }
 
 /// A program, and all that the optimiser's work on it depends on.
-type Analysis = (usize, DataModel, Level);
+type Analysis = (usize, Model, Level);
 /// A result that many points use, or all fail by.
 type Shared<T> = Result<T, Diagnostics>;
 
@@ -70,7 +71,7 @@ impl Sweep {
             let compilers = self.compilers();
             let points = self.points(&compilers)?;
             let builds: Vec<_> = self.programs.iter().map(|inputs| self.builds(sources, inputs)).collect();
-            let analyses = self.analyses(sources, &points);
+            let analyses = self.analyses(sources, &points, &builds);
             self.check_surplus_args(&analyses)?;
             let max_instructions = self.simulation.max_instructions.or(Some(DEFAULT_MAX_INSTRUCTIONS));
             let simulation = isakit_simulator::Options { max_instructions, ..self.simulation };
@@ -81,13 +82,21 @@ impl Sweep {
                 isolated(|| measure(build, compiler.zip(program), point.registers, &simulation))
             };
             // Points differ in cost by orders of magnitude, so each is a job of its own.
-            Ok(self.report(&points, points.par_iter().with_max_len(1).map(run).collect()))
+            let mut report = self.report(&points, points.par_iter().with_max_len(1).map(run).collect());
+            // A program's warnings are much the same for every model and level.
+            for program in 0..self.programs.len() {
+                let first = points.iter().filter(|point| point.program == program).find_map(Point::analysis);
+                report
+                    .warnings
+                    .extend(first.iter().flat_map(|first| &analyses[first]).flat_map(Program::warnings).cloned());
+            }
+            Ok(report)
         })
     }
 
     /// One for each machine, or none if there is nothing to compile.
     fn compilers(&self) -> Vec<Shared<Compiler>> {
-        if !self.programs.iter().any(Inputs::has_tin) {
+        if !self.programs.iter().any(Inputs::has_compiled) {
             return Vec::new();
         }
         self.machines.par_iter().map(|(_, machine)| isolated(|| Ok(Compiler::new(machine.clone())?))).collect()
@@ -98,7 +107,7 @@ impl Sweep {
         for (program, inputs) in self.programs.iter().enumerate() {
             for machine in 0..self.machines.len() {
                 let plain = Point { program, machine, level: None, registers: None, model: None };
-                match compilers.get(machine).filter(|_| inputs.has_tin()) {
+                match compilers.get(machine).filter(|_| inputs.has_compiled()) {
                     Some(compiler) => points.extend(self.variants(plain, compiler.as_ref().ok())),
                     None => points.push(plain),
                 }
@@ -125,13 +134,24 @@ impl Sweep {
         self.machines.iter().map(|(_, machine)| Build::new(sources, machine, inputs, &self.recipe)).collect()
     }
 
-    fn analyses(&self, sources: &Sources, points: &[Point]) -> HashMap<Analysis, Shared<Program>> {
+    fn analyses(
+        &self,
+        sources: &Sources,
+        points: &[Point],
+        builds: &[Vec<Shared<Build>>],
+    ) -> HashMap<Analysis, Shared<Program>> {
         let needed: HashSet<Analysis> = points.iter().filter_map(Point::analysis).collect();
         let run = |analysis @ (program, model, level): Analysis| {
             let inputs = &self.programs[program];
-            let options =
-                Options { level, allow_surplus_args: self.programs.len() > 1, ..self.recipe.options_for(inputs) };
-            (analysis, isolated(|| analyse(sources, &inputs.tin, model, &options)))
+            let mut outside = Outside::default();
+            builds[program].iter().flatten().for_each(|build| build.add_names(&mut outside));
+            let options = Options {
+                level,
+                outside: Some(outside),
+                allow_surplus_args: self.programs.len() > 1,
+                ..self.recipe.options_for(inputs)
+            };
+            (analysis, isolated(|| analyse(sources, &inputs.compiled, model, &options)))
         };
         needed.into_par_iter().map(run).collect()
     }
@@ -148,7 +168,7 @@ impl Sweep {
     }
 
     fn report(&self, points: &[Point], results: Vec<Result<Measurement, Diagnostics>>) -> Report {
-        let mut report = Report { rows: Vec::new(), failures: Vec::new() };
+        let mut report = Report { rows: Vec::new(), warnings: Vec::new(), failures: Vec::new() };
         let mut runs = Vec::new();
         for (index, (point, result)) in points.iter().zip(results).enumerate() {
             let (isa, machine) = &self.machines[point.machine];
@@ -162,7 +182,7 @@ impl Sweep {
                 failure: None,
             });
             // Without a compiler, the word stands for the data model.
-            let group = (point.program, point.model.ok_or(machine.word));
+            let group = (point.program, point.model.map(|model| model.data).ok_or(machine.word));
             match result {
                 Ok(measurement) => runs.extend(measurement.behaviour.map(|behaviour| (index, group, behaviour))),
                 Err(errors) => errors.into_iter().for_each(|error| report.fail(index, error)),

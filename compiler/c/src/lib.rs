@@ -1,0 +1,87 @@
+//! The front end of C: text to preprocessed tokens, to a syntax tree, to typed HIR. `docs/c.md` describes the language.
+
+mod ast;
+mod check;
+mod lexer;
+mod literal;
+mod origin;
+mod outline;
+mod parser;
+mod preprocess;
+mod types;
+
+use std::path::{Path, PathBuf};
+
+use bumpalo::Bump;
+use isakit_hir::Outline;
+use isakit_ir::DataModel;
+use isakit_source::{Diagnostics, FileId, Sources};
+
+use origin::Mistake;
+use preprocess::Preprocessed;
+
+/// The folder of embedded files that is searched for headers last. The path of every embedded file begins with `<`.
+pub const LIBRARY_HEADERS: &str = "<libc>/include";
+
+#[derive(Clone, Copy)]
+pub struct Options<'a> {
+    pub model: DataModel,
+    pub include_dirs: &'a [PathBuf],
+    /// Macros, each with its replacement.
+    pub defines: &'a [(String, String)],
+    /// The text of an embedded file.
+    pub embedded: fn(&Path) -> Option<&'static str>,
+}
+
+/// Checks a file and lays it out for a data model. The files that it includes are added to `sources`.
+pub fn compile(
+    sources: &Sources,
+    file: FileId,
+    options: &Options,
+    warnings: &mut Diagnostics,
+) -> Result<isakit_hir::Program, Diagnostics> {
+    with_tokens(sources, file, options, |input| {
+        let mut found = std::mem::take(&mut input.warnings);
+        let program = check::check(&parser::parse(input)?, options.model, &mut found)?;
+        warnings.extend(found.into_iter().filter_map(|warning| Some(input.origins.explain(warning)?.into_warning())));
+        Ok(program)
+    })
+}
+
+/// One preprocessed token to a line, each with its line number and its kind.
+pub fn dump_tokens(sources: &Sources, file: FileId, options: &Options) -> Result<String, Diagnostics> {
+    with_tokens(sources, file, options, |input| {
+        let line = |token: &lexer::Token| {
+            let (number, kind) =
+                (sources.line(input.origins.at(token).span), format!("{:?}", token.kind).to_lowercase());
+            format!("{number:<5} {kind:<10} {}", token.text).trim_end().to_owned() + "\n"
+        };
+        Ok(input.tokens.iter().map(line).collect())
+    })
+}
+
+/// The syntax tree of each declaration outside the library's headers, with the first name that it declares.
+pub fn outlines(sources: &Sources, file: FileId, options: &Options) -> Result<Vec<(String, Outline)>, Diagnostics> {
+    let named = |declaration: &ast::Declaration| {
+        let (name, at) = match declaration {
+            ast::Declaration::Names(base, names) => (names.first().and_then(|first| first.0.name), base.at),
+            ast::Declaration::Function(function) => (function.declarator.name, function.declarator.at),
+            ast::Declaration::StaticAssert(condition, _) => (None, condition.at),
+        };
+        let is_own = !sources.file(at.span.file).name.starts_with(LIBRARY_HEADERS);
+        is_own.then(|| (name.map_or("", |name| name.text).to_owned(), outline::declaration(declaration)))
+    };
+    with_tokens(sources, file, options, |input| Ok(parser::parse(input)?.iter().filter_map(named).collect()))
+}
+
+fn with_tokens<T>(
+    sources: &Sources,
+    file: FileId,
+    options: &Options,
+    work: impl FnOnce(&mut Preprocessed) -> Result<T, Vec<Mistake>>,
+) -> Result<T, Diagnostics> {
+    let arena = Bump::new();
+    let (mut input, mistake) = preprocess::preprocess(sources, file, options, &arena);
+    let result = mistake.map_or_else(|| work(&mut input), |mistake| Err(vec![mistake]));
+    result.map_err(|mistakes| mistakes.into_iter().filter_map(|mistake| input.origins.explain(mistake)).collect())
+}

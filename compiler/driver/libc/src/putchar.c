@@ -1,0 +1,4 @@
+int putchar(int character) {
+    __isakit_putchar(character);
+    return (unsigned char)character;
+}

@@ -1,0 +1,71 @@
+//! Hands each file to the front end of its language.
+
+use std::path::Path;
+
+use isakit_hir::{Outline, Program};
+use isakit_source::{Diagnostics, FileId, Sources};
+
+use crate::{Model, Options, libc};
+
+pub struct FrontEnds<'a> {
+    pub sources: &'a Sources,
+    model: Model,
+    options: &'a Options,
+    /// The platform's, and then the user's.
+    defines: Vec<(String, String)>,
+    platform_defines: usize,
+}
+
+impl<'a> FrontEnds<'a> {
+    pub fn new(sources: &'a Sources, model: Model, options: &'a Options) -> FrontEnds<'a> {
+        let mut defines = Vec::new();
+        if let Some(calls) = model.platform.map(isakit_spec::Platform::system_calls) {
+            let numbers = [("read", calls.read), ("write", calls.write), ("brk", calls.brk), ("exit", calls.exit)];
+            defines.extend(numbers.map(|(name, number)| (format!("__NR_{name}"), number.to_string())));
+            defines.push(("__linux__".to_owned(), "1".to_owned()));
+        }
+        let platform_defines = defines.len();
+        defines.extend(options.defines.iter().cloned());
+        FrontEnds { sources, model, options, defines, platform_defines }
+    }
+
+    pub fn is_c(&self, file: FileId) -> bool {
+        Path::new(&self.sources.file(file).name)
+            .extension()
+            .is_some_and(|extension| extension.eq_ignore_ascii_case("c"))
+    }
+
+    pub fn compile(&self, file: FileId, warnings: &mut Diagnostics) -> Result<Program, Diagnostics> {
+        match self.is_c(file) {
+            true => isakit_c::compile(self.sources, file, &self.c_options(), warnings),
+            false => isakit_tin::compile(self.sources, file, self.model.data),
+        }
+    }
+
+    /// The library sees none of the program's folders or macros.
+    pub fn compile_library(&self, name: &str, text: &str) -> Result<Program, Diagnostics> {
+        let defines = &self.defines[..self.platform_defines];
+        let options = isakit_c::Options { include_dirs: &[], defines, ..self.c_options() };
+        isakit_c::compile(self.sources, self.sources.clone().add(name, text), &options, &mut Vec::new())
+    }
+
+    pub fn tokens(&self, file: FileId) -> Result<String, Diagnostics> {
+        match self.is_c(file) {
+            true => isakit_c::dump_tokens(self.sources, file, &self.c_options()),
+            false => isakit_tin::dump_tokens(self.sources, file),
+        }
+    }
+
+    /// Each item at the top of the file, with its name.
+    pub fn outlines(&self, file: FileId) -> Result<Vec<(String, Outline)>, Diagnostics> {
+        match self.is_c(file) {
+            true => isakit_c::outlines(self.sources, file, &self.c_options()),
+            false => Ok(isakit_tin::parse(self.sources, file)?.outlines()),
+        }
+    }
+
+    fn c_options(&self) -> isakit_c::Options<'_> {
+        let include_dirs = &self.options.include_dirs;
+        isakit_c::Options { model: self.model.data, include_dirs, defines: &self.defines, embedded: libc::file }
+    }
+}
