@@ -104,7 +104,7 @@ fn products_that_make_no_sense_are_refused() {
     let folder = Folder::new();
     folder.isakit("build hello.tin").fails(2, "-o <OUT>");
     folder.isakit("build hello.tin -c -S -o out").fails(2, "cannot be used with");
-    folder.isakit("build seven.s --isa rv32im --emit ast").fails(2, "only Tin");
+    folder.isakit("build seven.s --isa rv32im --emit ast").fails(2, "only C and Tin");
     folder.isakit("build caller.tin twice.s --isa rv32im -c -o out").fails(2, "one module");
     folder.isakit("build hello.tin -o hello").exits(0);
     folder.isakit("build hello -o again").fails(2, "executable already");

@@ -92,7 +92,7 @@ fn options_that_cannot_apply_are_refused() {
         folder.isakit(&format!("disasm hello {option}")).fails(2, "applies only to");
         folder.isakit(&format!("sweep hello {option}")).fails(2, "applies only to");
     }
-    folder.isakit("build hello.tin -S -D X").fails(2, "applies only to assembly");
+    folder.isakit("build hello.tin -S -D X").fails(2, "applies only to C or assembly");
 }
 
 #[test]

@@ -74,7 +74,7 @@ fn a_folder_is_one_program() {
     folder.write("project/._caller.tin", [0, 5, 22, 7]);
     folder.write("empty/notes.txt", "");
     assert_eq!(folder.isakit("sweep project --isa rv32im --format json").exits(0).column("program"), ["project"]);
-    folder.isakit("sweep empty").fails(1, "holds no Tin or assembly");
+    folder.isakit("sweep empty").fails(1, "holds no C, Tin or assembly");
 }
 
 #[test]
