@@ -1,33 +1,4 @@
-#include <stddef.h>
-
-void *memcpy(void *to, const void *from, size_t size) {
-    char *target = to;
-    for (const char *source = from; size--;) *target++ = *source++;
-    return to;
-}
-
-void *memmove(void *to, const void *from, size_t size) {
-    char *target = to;
-    const char *source = from;
-    if (target <= source) {
-        while (size--) *target++ = *source++;
-    } else {
-        while (size--) target[size] = source[size];
-    }
-    return to;
-}
-
-void *memset(void *to, int value, size_t size) {
-    for (char *target = to; size--;) *target++ = value;
-    return to;
-}
-
-int memcmp(const void *first, const void *second, size_t size) {
-    for (const unsigned char *left = first, *right = second; size--; left++, right++) {
-        if (*left != *right) return *left < *right ? -1 : 1;
-    }
-    return 0;
-}
+#include <string.h>
 
 size_t strlen(const char *text) {
     const char *end = text;
@@ -35,12 +6,54 @@ size_t strlen(const char *text) {
     return end - text;
 }
 
-int strcmp(const char *left, const char *right) {
-    while (*left && *left == *right) left++, right++;
-    return *left == *right ? 0 : (unsigned char)*left < (unsigned char)*right ? -1 : 1;
+size_t strnlen(const char *text, size_t most) {
+    size_t length = 0;
+    while (length != most && text[length]) length++;
+    return length;
 }
 
-char *strcpy(char *to, const char *from) {
-    for (char *target = to; (*target++ = *from++);) {}
+static char *copy(char *to, const char *from) {
+    while ((*to = *from++)) to++;
     return to;
+}
+
+char *stpcpy(char *to, const char *from) { return copy(to, from); }
+
+char *strcpy(char *to, const char *from) {
+    copy(to, from);
+    return to;
+}
+
+char *strncpy(char *to, const char *from, size_t size) {
+    for (char *next = to; size; size--)
+        if ((*next++ = *from)) from++;
+    return to;
+}
+
+char *strcat(char *to, const char *from) {
+    copy(to + strlen(to), from);
+    return to;
+}
+
+char *strncat(char *to, const char *from, size_t most) {
+    char *next = to + strlen(to);
+    for (; most && *from; most--) *next++ = *from++;
+    *next = 0;
+    return to;
+}
+
+// A difference would overflow where a character is as wide as an `int`.
+static int order(unsigned char left, unsigned char right) {
+    return sizeof(int) > 1 ? left - right : (left > right) - (left < right);
+}
+
+int strcmp(const char *left, const char *right) {
+    while (*left && *left == *right) left++, right++;
+    return order(*left, *right);
+}
+
+int strncmp(const char *left, const char *right, size_t most) {
+    if (!most) return 0;
+    while (--most && *left && *left == *right) left++, right++;
+    return order(*left, *right);
 }

@@ -1,0 +1,103 @@
+// The float conversions of `printf`. Every digit is exact, and the last is rounded to the nearest with ties to even.
+#include "binary.h"
+#include "decimal.h"
+#include "format.h"
+
+static char in_case(const struct printer *p, char small) { return p->letter < 'a' ? small - ('a' - 'A') : small; }
+
+static void round_to(struct decimal *d, int kept) {
+    if (kept >= d->count) return;
+    int next = digit_at(d, kept);
+    int goes_up = next > 5 || (next == 5 && (kept + 1 < d->count || digit_at(d, kept - 1) & 1));
+    d->count = kept < 0 ? 0 : kept;
+    if (goes_up) {
+        while (d->count && d->digits[d->count - 1] == 9) d->count--;
+        if (d->count) d->digits[d->count - 1]++;
+        else append_digit(d, 1), d->point++;
+    }
+    drop_zeros(d);
+}
+
+static void print_digits(struct printer *p, const struct decimal *d, int index, int count) {
+    char text[16];
+    for (size_t length; count > 0; __print(p, text, length)) {
+        for (length = 0; count && length < sizeof text; count--) {
+            int digit = digit_at(d, index);
+            text[length++] = digit < 10 ? '0' + digit : in_case(p, 'a') + digit - 10;
+            index += index < d->count;
+        }
+    }
+}
+
+// Prints the digits with a point after `whole` of them, and then the exponent, if it has a `mark`.
+static void print_number(struct printer *p, const char *prefix, const struct decimal *d, int whole, int places, char mark,
+                         int exponent) {
+    char suffix[6], *end = suffix + sizeof suffix, *first = end;
+    if (mark) {
+        first = __digits(end, exponent < 0 ? -exponent : exponent, 10, 0);
+        while (end - first < (mark == 'e' ? 2 : 1)) *--first = '0';
+        *--first = exponent < 0 ? '-' : '+';
+        *--first = in_case(p, mark);
+    }
+    int leading = whole < 1 ? 1 : whole, has_point = places || p->flags & ALTERNATE;
+    __start_field(p, prefix, (size_t)places + leading + has_point + (end - first));
+    print_digits(p, d, whole - leading, leading);
+    __print(p, ".", has_point);
+    print_digits(p, d, whole, places);
+    __print(p, first, end - first);
+}
+
+static void print_hexadecimal(struct printer *p, char *prefix, struct decimal *d, bits64 magnitude) {
+    enum { PLACES = FRACTION_BITS / 4 };
+    bits64 digits = digits_of(magnitude);
+    int places = p->precision < 0 || p->precision > PLACES ? PLACES : p->precision;
+    if (places < PLACES) digits = shift_rounding(digits, 4 * (PLACES - places));
+    d->count = places + 1;
+    for (int index = places; index >= 0; index--, digits >>= 4) d->digits[index] = digits & 15;
+    drop_zeros(d);
+    char *next = prefix + (*prefix != 0);
+    next[0] = '0', next[1] = in_case(p, 'x');
+    places = p->precision >= 0 ? p->precision : d->count ? d->count - 1 : 0;
+    print_number(p, prefix, d, 1, places, 'p', magnitude ? exponent_of(magnitude) : 0);
+}
+
+static void expand(struct decimal *d, bits64 magnitude) {
+    char text[16], *end = text + sizeof text;
+    bits64 digits = digits_of(magnitude);
+    int power = exponent_of(magnitude) - FRACTION_BITS;
+    for (; digits && !(digits & 15); power += 4) digits >>= 4;
+    d->count = d->is_cut = 0;
+    for (char *next = __digits(end, digits, 10, 0); next != end; next++) append_digit(d, *next - '0');
+    d->point = magnitude ? d->count : 1;
+    __scale_decimal(d, power);
+}
+
+static void print_decimal(struct printer *p, const char *prefix, struct decimal *d, char style) {
+    int places = p->precision < 0 ? 6 : p->precision, drops_zeros = style == 'g' && !(p->flags & ALTERNATE);
+    if (style == 'g' && places) places--;
+    int whole = style == 'f' ? d->point : 1;
+    if (places < d->count - whole) round_to(d, whole + places);
+    int is_plain = style == 'f' || (style == 'g' && d->point > -4 && d->point - 1 <= places);
+    whole = is_plain ? d->point : 1;
+    if (drops_zeros) places = d->count > whole ? d->count - whole : 0;
+    else if (style == 'g') places -= whole - 1;
+    print_number(p, prefix, d, whole, places, is_plain ? 0 : 'e', d->point - 1);
+}
+
+void __format_float(struct printer *p, int is_long) {
+    bits64 bits = bits_of(is_long ? (double)va_arg(p->arguments, long double) : va_arg(p->arguments, double));
+    bits64 magnitude = bits & ~SIGN_BIT;
+    char prefix[4] = {sign_of(p, bits != magnitude)}, style = p->letter | ('a' - 'A');
+    struct decimal d;
+    if (magnitude >= INFINITE_BITS) {
+        p->flags &= ~ZEROS;
+        __start_field(p, prefix, 3);
+        for (const char *next = magnitude == INFINITE_BITS ? "inf" : "nan"; *next; next++)
+            __print_repeated(p, in_case(p, *next), 1);
+    } else if (style == 'a') {
+        print_hexadecimal(p, prefix, &d, magnitude);
+    } else {
+        expand(&d, magnitude);
+        print_decimal(p, prefix, &d, style);
+    }
+}

@@ -1,0 +1,23 @@
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
+
+#include "scanner.h"
+
+static unsigned long long convert(const char *text, char **end, int base, int is_signed, unsigned long long most) {
+    struct scanner s = scanner_of(text);
+    unsigned long long value = 0;
+    __skip_space(&s);
+    if (base < 0 || base == 1 || base > 36) errno = EINVAL;
+    else value = __scan_integer(&s, base, is_signed, most);
+    if (end) *end = (char *)text + s.matched;
+    return value;
+}
+
+long strtol(const char *text, char **end, int base) { return convert(text, end, base, 1, ULONG_MAX); }
+long long strtoll(const char *text, char **end, int base) { return convert(text, end, base, 1, ULLONG_MAX); }
+intmax_t strtoimax(const char *text, char **end, int base) { return convert(text, end, base, 1, UINTMAX_MAX); }
+unsigned long strtoul(const char *text, char **end, int base) { return convert(text, end, base, 0, ULONG_MAX); }
+unsigned long long strtoull(const char *text, char **end, int base) { return convert(text, end, base, 0, ULLONG_MAX); }
+uintmax_t strtoumax(const char *text, char **end, int base) { return convert(text, end, base, 0, UINTMAX_MAX); }

@@ -1,0 +1,11 @@
+// What the compiler provides for every machine, in that machine's way.
+#pragma once
+
+#ifndef __isakit__
+void __isakit_putchar(int);
+int __isakit_getchar(void);
+_Noreturn void __isakit_exit(int);
+unsigned long __isakit_cycles(void);
+long __isakit_syscall(long number, long, long, long);
+enum { __NR_read = 0, __NR_write = 1, __NR_brk = 12 };
+#endif
