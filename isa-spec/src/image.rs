@@ -25,3 +25,6 @@ pub const DATA_END: &str = "__data_end";
 pub const DATA_LOAD: &str = "__data_load";
 /// The end of the zeroed data, which starts at [`DATA_END`].
 pub const ZEROED_END: &str = "__zeroed_end";
+/// The bounds of the heap. If the program refers to its end, [`STACK_LIMIT`] keeps clear of it.
+pub const HEAP_START: &str = "__heap_start";
+pub const HEAP_END: &str = "__heap_end";

@@ -28,7 +28,8 @@ pub fn program(
         addresses: layout.extents[index].clone(),
         bytes: Vec::new(),
     });
-    let provided = PROVIDED.iter().zip(&layout.values).map(|(name, value)| PlacedSymbol {
+    let is_shown = |name: &str| ![image::HEAP_START, image::HEAP_END].contains(&name) || layout.uses(name);
+    let provided = PROVIDED.iter().zip(&layout.values).filter(|(name, _)| is_shown(name)).map(|(name, value)| PlacedSymbol {
         name: (*name).to_owned(),
         value: value.unwrap_or(0) as u64,
         size: 0,

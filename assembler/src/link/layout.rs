@@ -13,6 +13,9 @@ use super::resolve::{PROVIDED, Program, Slot};
 use crate::executable::PAGE;
 use crate::{Expr, Item, SectionKind};
 
+/// Where there is a heap, the stack keeps one part in this many of the memory that the two share.
+const STACK_SHARE: u64 = 4;
+
 /// After this many rounds, whatever does not fit goes straight to its last sequence, and after twice as many every
 /// choice does. Only a long chain of branches, each at the very end of its reach, gets that far.
 const PATIENT_ROUNDS: usize = 32;
@@ -142,20 +145,32 @@ impl<'a> Layout<'a> {
 
         let [code, read_only, data, zeroed] = self.extents.clone();
         let data_start = if read_only.is_empty() { data.start } else { read_only.start };
-        let load_slot = PROVIDED.iter().position(|name| *name == image::DATA_LOAD);
-        self.data_load = (!is_shared && load_slot.is_some_and(|slot| self.program.is_used[slot])).then(|| {
+        self.data_load = (!is_shared && self.uses(image::DATA_LOAD)).then(|| {
             let bytes = (data.end - data_start).saturating_mul(machine.data().unit_bytes() as u64);
             code.end..code.end.saturating_add(bytes.div_ceil(machine.code().unit_bytes() as u64))
         });
-        let stack_limit = if self.stack_is_above_data() { zeroed.end.max(below_stack) } else { below_stack };
+        let (heap, stack_limit) = if self.stack_is_above_data() {
+            let start = zeroed.end.max(below_stack);
+            let spare = if self.uses(image::HEAP_END) { machine.abi.stack_top.saturating_sub(start) } else { 0 };
+            let end = start + spare - spare / STACK_SHARE;
+            (start..end, end)
+        } else {
+            let above = in_data_memory.map(|(_, cells, _)| cells.start).filter(|&start| start >= zeroed.end);
+            // One short of the end, which a pointer may be unable to hold.
+            (zeroed.end..above.fold(machine.data().size.saturating_sub(1), u64::min), below_stack)
+        };
         let data_load = self.data_load.as_ref().map_or(data_start, |load| load.start);
-        let provided = [machine.abi.stack_top, stack_limit, data_start, data.end, data_load, zeroed.end];
+        let provided = [machine.abi.stack_top, stack_limit, data_start, data.end, data_load, zeroed.end, heap.start, heap.end];
         for (value, provided) in self.values.iter_mut().zip(provided) {
             *value = Some(provided.into());
         }
         for &(slot, module, value) in &self.program.equations {
             self.values[slot] = self.evaluate(module, value);
         }
+    }
+
+    pub fn uses(&self, provided: &str) -> bool {
+        PROVIDED.iter().zip(&self.program.is_used).any(|(name, &is_used)| is_used && *name == provided)
     }
 
     /// A description may put the stack below everything else, in a page of its own.

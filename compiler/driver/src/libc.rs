@@ -2,6 +2,8 @@
 //!
 //! A file's names are found without compiling it, from the lines that begin with a letter or `_`: each that is not
 //! `static`, `extern`, a `typedef` or a prototype defines the name before its first `(`, `[`, `=` or `;`.
+//!
+//! A few names have a second, empty definition in [`ABSENT`], which serves unless something else brings in their file.
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
@@ -16,6 +18,8 @@ use crate::front::FrontEnds;
 type File = (&'static str, &'static str);
 
 const FILES: &[File] = include!(concat!(env!("OUT_DIR"), "/libc.rs"));
+const ABSENT: &str = "<libc>/src/absent.c";
+const FLOAT_PRINTER: &str = "__format_float";
 
 static DEFINERS: LazyLock<HashMap<&str, File>> =
     LazyLock::new(|| sources().flat_map(|file| defined_names(file.1).map(move |name| (name, file))).collect());
@@ -25,7 +29,7 @@ pub fn file(path: &Path) -> Option<&'static str> {
 }
 
 fn sources() -> impl Iterator<Item = File> {
-    FILES.iter().copied().filter(|file| file.0.ends_with(".c"))
+    FILES.iter().copied().filter(|file| file.0.ends_with(".c") && file.0 != ABSENT)
 }
 
 fn defined_names(text: &str) -> impl Iterator<Item = &str> {
@@ -59,11 +63,20 @@ pub fn complete(
     let roots = HashSet::<Symbol>::from_iter(exports.filter(|&symbol| is_wanted(module.name(symbol))));
     let (mut pending, mut seen) =
         (Vec::from_iter(module.symbols().filter(|symbol| roots.contains(symbol))), roots.clone());
-    while let Some(symbol) = pending.pop() {
+    let absent = (ABSENT, file(Path::new(ABSENT)).expect("it is embedded"));
+    // There is no telling what outside code passes to this.
+    let is_alone = outside.is_some_and(|outside| outside.defined.is_empty());
+    let is_optional = |name: &str| defined_names(absent.1).any(|own| own == name) && (is_alone || name != FLOAT_PRINTER);
+    let mut postponed = Vec::new();
+    while let Some((symbol, is_last)) = pending.pop().zip(Some(false)).or_else(|| postponed.pop().zip(Some(true))) {
         let name = module.name(symbol);
         let is_missing =
             module.linkage(symbol) == Linkage::Import && outside.is_none_or(|outside| !outside.defined.contains(name));
-        if let Some(&(path, text)) = DEFINERS.get(name).filter(|_| is_missing) {
+        if is_missing && !is_last && is_optional(name) {
+            postponed.push(symbol);
+            continue;
+        }
+        if let Some(&(path, text)) = if is_last { Some(&absent) } else { DEFINERS.get(name) }.filter(|_| is_missing) {
             let mut part = lower(&front.compile_library(path, text)?);
             yield_to(&mut part, module, symbol, outside);
             module.link(&part)?;

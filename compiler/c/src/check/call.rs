@@ -113,6 +113,10 @@ impl<'a> Checker<'a> {
             return Ok(Expr::constant(0, self.types.address(), at.span));
         }
         let (area, mut code) = (self.new_local(0, self.types.word_align(), None), Vec::new());
+        // This call does nothing, but a program that lacks it gets a `printf` without float conversions.
+        if values.iter().any(|value| value.ty.is_float()) {
+            code.push(self.library_call("__pass_floats", Vec::new(), at)?);
+        }
         for value in values {
             let ((ty, size), offset) = (self.stored_argument(value.ty, value.at)?, self.body.locals[area].size);
             self.body.locals[area].size += size;

@@ -1,3 +1,12 @@
-// What takes the place of a part of the library that the program cannot need. The compiler turns to this file last.
+// What stands in for the parts of the library that a program cannot need. The compiler turns to this file last.
+
+struct printer;
+
+// Unless the program reaches `atexit`.
 void __run_exit_handlers(void) {}
+
+// Unless it reaches `signal` or `raise`.
 void __run_abort_handler(void) {}
+
+// Unless it passes a float through `...`.
+void __format_float(struct printer *p __attribute__((unused)), int is_long __attribute__((unused))) {}

@@ -3,6 +3,9 @@
 #include "decimal.h"
 #include "format.h"
 
+// The compiler calls this wherever a float is passed through `...`, which is what brings this file in.
+void __pass_floats(void) {}
+
 static char in_case(const struct printer *p, char small) { return p->letter < 'a' ? small - ('a' - 'A') : small; }
 
 static void round_to(struct decimal *d, int kept) {
