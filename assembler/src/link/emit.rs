@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use isakit_ops::mask;
 use isakit_source::Diagnostics;
 use isakit_spec::semantics::{Place, Statement};
-use isakit_spec::{Body, Endian, FormId, Formula, Machine, Memory, OperandKind, Sign, Storage};
+use isakit_spec::{image, Body, Endian, FormId, Formula, Machine, Memory, OperandKind, Sign, Storage};
 use smallvec::SmallVec;
 
 use super::Origin;

@@ -1,7 +1,11 @@
 // What the compiler provides for every machine, in that machine's way.
 #pragma once
 
-#ifndef __isakit__
+#ifdef __isakit__
+#define __long_jump __builtin_longjmp
+#else
+// Declared so that other compilers can check the library.
+_Noreturn void __long_jump(void *, int);
 void __isakit_putchar(int);
 int __isakit_getchar(void);
 _Noreturn void __isakit_exit(int);
