@@ -1,5 +1,5 @@
 // The float conversions of `printf`. Every digit is exact, and the last is rounded to the nearest with ties to even.
-#include "binary.h"
+#include "math/binary.h"
 #include "decimal.h"
 #include "format.h"
 

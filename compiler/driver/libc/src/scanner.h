@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <stdio.h>
 
-#include "binary.h"
+#include "math/binary.h"
 
 struct scanner {
     // The string, or without one the stream. Its functions are named here so that `strtol` does not reach them.

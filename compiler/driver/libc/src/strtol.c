@@ -1,6 +1,5 @@
 #include <errno.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <stdlib.h>
 
 #include "scanner.h"
@@ -15,9 +14,9 @@ static unsigned long long convert(const char *text, char **end, int base, int is
     return value;
 }
 
-long strtol(const char *text, char **end, int base) { return convert(text, end, base, 1, ULONG_MAX); }
-long long strtoll(const char *text, char **end, int base) { return convert(text, end, base, 1, ULLONG_MAX); }
+long strtol(const char *text, char **end, int base) { return convert(text, end, base, 1, -1ul); }
+long long strtoll(const char *text, char **end, int base) { return convert(text, end, base, 1, -1ull); }
 intmax_t strtoimax(const char *text, char **end, int base) { return convert(text, end, base, 1, UINTMAX_MAX); }
-unsigned long strtoul(const char *text, char **end, int base) { return convert(text, end, base, 0, ULONG_MAX); }
-unsigned long long strtoull(const char *text, char **end, int base) { return convert(text, end, base, 0, ULLONG_MAX); }
+unsigned long strtoul(const char *text, char **end, int base) { return convert(text, end, base, 0, -1ul); }
+unsigned long long strtoull(const char *text, char **end, int base) { return convert(text, end, base, 0, -1ull); }
 uintmax_t strtoumax(const char *text, char **end, int base) { return convert(text, end, base, 0, UINTMAX_MAX); }

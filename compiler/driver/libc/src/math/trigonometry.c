@@ -34,7 +34,7 @@ static wide sine(wide angle, unsigned quarters) {
     wide step = signed_as(__times(angle, angle), 1);
     wide result = quarters & 1 ? __series(step, __inverse_factorials, 2, 11)
                                : __times(angle, __series(step, __inverse_factorials + 1, 2, 10));
-    return signed_as(result, result.is_negative != (quarters >> 1 & 1));
+    return signed_as(result, result.is_negative != ((quarters & 2) != 0));
 }
 
 static double shifted_sine(double x, unsigned quarters) {

@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <math.h>
 
-#include "../binary.h"
+#include "binary.h"
 
 // The magnitude is `digits` times two to the power of `exponent` less 63. The top digit is one, except in zero.
 typedef struct {
