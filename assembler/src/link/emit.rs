@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use isakit_ops::mask;
 use isakit_source::Diagnostics;
 use isakit_spec::semantics::{Place, Statement};
-use isakit_spec::{image, Body, Endian, FormId, Formula, Machine, Memory, OperandKind, Sign, Storage};
+use isakit_spec::{Body, Endian, FormId, Formula, Machine, Memory, OperandKind, Sign, Storage, image};
 use smallvec::SmallVec;
 
 use super::Origin;
@@ -29,13 +29,14 @@ pub fn program(
         bytes: Vec::new(),
     });
     let is_shown = |name: &str| ![image::HEAP_START, image::HEAP_END].contains(&name) || layout.uses(name);
-    let provided = PROVIDED.iter().zip(&layout.values).filter(|(name, _)| is_shown(name)).map(|(name, value)| PlacedSymbol {
-        name: (*name).to_owned(),
-        value: value.unwrap_or(0) as u64,
-        size: 0,
-        kind: None,
-        is_global: true,
-    });
+    let provided =
+        PROVIDED.iter().zip(&layout.values).filter(|(name, _)| is_shown(name)).map(|(name, value)| PlacedSymbol {
+            name: (*name).to_owned(),
+            value: value.unwrap_or(0) as u64,
+            size: 0,
+            kind: None,
+            is_global: true,
+        });
     let declarations = program.modules.iter().scan(0..0, |files, module| {
         *files = files.end..files.end + module.files.len();
         let place = |declarations| PlacedDeclarations { declarations, files: files.clone(), marks: Default::default() };

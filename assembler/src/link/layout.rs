@@ -160,7 +160,8 @@ impl<'a> Layout<'a> {
             (zeroed.end..above.fold(machine.data().size.saturating_sub(1), u64::min), below_stack)
         };
         let data_load = self.data_load.as_ref().map_or(data_start, |load| load.start);
-        let provided = [machine.abi.stack_top, stack_limit, data_start, data.end, data_load, zeroed.end, heap.start, heap.end];
+        let provided =
+            [machine.abi.stack_top, stack_limit, data_start, data.end, data_load, zeroed.end, heap.start, heap.end];
         for (value, provided) in self.values.iter_mut().zip(provided) {
             *value = Some(provided.into());
         }

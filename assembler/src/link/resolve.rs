@@ -10,8 +10,16 @@ use crate::{Expr, Item, Module, Scope, Section, SectionKind, SymbolId};
 /// A symbol's number among those of all modules. The linker's own come first, in the order of [`PROVIDED`].
 pub type Slot = usize;
 
-pub const PROVIDED: [&str; 8] =
-    [image::STACK_TOP, image::STACK_LIMIT, image::DATA_START, image::DATA_END, image::DATA_LOAD, image::ZEROED_END, image::HEAP_START, image::HEAP_END];
+pub const PROVIDED: [&str; 8] = [
+    image::STACK_TOP,
+    image::STACK_LIMIT,
+    image::DATA_START,
+    image::DATA_END,
+    image::DATA_LOAD,
+    image::ZEROED_END,
+    image::HEAP_START,
+    image::HEAP_END,
+];
 
 /// Each undefined name costs a search for a likely spelling, so only this many get one.
 const MAX_SUGGESTIONS: usize = 50;

@@ -66,7 +66,8 @@ pub fn complete(
     let absent = (ABSENT, file(Path::new(ABSENT)).expect("it is embedded"));
     // There is no telling what outside code passes to this.
     let is_alone = outside.is_some_and(|outside| outside.defined.is_empty());
-    let is_optional = |name: &str| defined_names(absent.1).any(|own| own == name) && (is_alone || name != FLOAT_PRINTER);
+    let is_optional =
+        |name: &str| defined_names(absent.1).any(|own| own == name) && (is_alone || name != FLOAT_PRINTER);
     let mut postponed = Vec::new();
     while let Some((symbol, is_last)) = pending.pop().zip(Some(false)).or_else(|| postponed.pop().zip(Some(true))) {
         let name = module.name(symbol);
