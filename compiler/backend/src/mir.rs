@@ -230,7 +230,7 @@ impl Unit {
                 let touch = Touch {
                     vreg,
                     time: start + if copied { 0 } else { 2 },
-                    may_be_clobbered: index == 0 && bit(site) != 0,
+                    may_be_clobbered: index == 0 && matches!(site, Site::Fixed(_)),
                 };
                 match line.uses.iter_mut().find(|earlier| earlier.vreg == vreg) {
                     Some(earlier) => {

@@ -17,6 +17,7 @@ pub struct Output {
     pub catalogue: Catalogue,
     names: FxHashSet<String>,
     model: DataModel,
+    springboard: Option<SymbolId>,
 }
 
 impl Output {
@@ -27,6 +28,7 @@ impl Output {
             catalogue: Catalogue::default(),
             names: FxHashSet::default(),
             model,
+            springboard: None,
         }
     }
 
@@ -74,6 +76,15 @@ impl Output {
             align,
             items,
         });
+    }
+
+    /// The routine that is nothing but this jump through a pointer.
+    pub fn springboard(&mut self, jump: Item) -> SymbolId {
+        self.springboard.unwrap_or_else(|| {
+            let symbol = self.symbol("__call_pointer", Scope::Local);
+            self.section(symbol, SectionKind::Code, 1, vec![jump]);
+            *self.springboard.insert(symbol)
+        })
     }
 
     /// `addresses` has the symbol for each initial value that holds an address.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use isakit_assembler::{Scope, SectionKind, SymbolId};
-use isakit_ir::{EffectKind, Function, FunctionId, Linkage, Symbol};
+use isakit_ir::{EffectKind, Function, FunctionId, Intrinsic, Linkage, Symbol};
 use isakit_source::{Diagnostic, Diagnostics};
 use isakit_spec::{Endian, image};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -208,10 +208,11 @@ impl Program<'_> {
         let source = Source { unit, function };
         let mut frame = Frame::new(target, function, !source.is_start() || target.machine.abi.platform.is_none());
         frame.is_aligned = self.calls_outside && function.placed_effects().any(|effect| effect.kind.is_call());
+        let returns_twice = function.placed_effects().any(|effect| effect.kind == EffectKind::Intrinsic(Intrinsic::SetJump));
         let (selected, allocation, mut code) = loop {
             let (body, needs) = lower(self, source, &schedule, &convention, &frame);
             let selected = select(target, body, if self.options.hoist { Mode::Hoisting } else { Mode::Plain })?;
-            let allocation = allocate(target, &selected, first(self.registers))?;
+            let allocation = allocate(target, &selected, first(self.registers), returns_twice)?;
             if let Some(code) = self.expand(source, &allocation, needs, convention.preserved, &mut frame)? {
                 break (selected, allocation, code);
             }

@@ -12,6 +12,7 @@ use isakit_spec::Platform;
 
 const INTEGER: (&str, &str) = ("<runtime>/integer.tin", include_str!("../runtime/integer.tin"));
 const FLOAT: (&str, &str) = ("<runtime>/float.tin", include_str!("../runtime/float.tin"));
+const JUMP: (&str, &str) = ("<runtime>/jump.tin", include_str!("../runtime/jump.tin"));
 const SYSTEM: (&str, &str) = ("<runtime>/system.tin", include_str!("../runtime/system.tin"));
 const LINUX: (&str, &str) = ("<runtime>/linux.tin", include_str!("../runtime/linux.tin"));
 
@@ -49,6 +50,10 @@ impl Runtime {
         };
         let system =
             |name: &str| (SYSTEM, format!("type Unit = u{};", self.model.unit), name.to_owned(), String::new());
+        let jump = |name: &str, width: Width| {
+            let types = format!("type Address = u{}; type Value = u{width};", self.model.pointer);
+            (JUMP, types, name.to_owned(), String::new())
+        };
         let linux = |name: &str| {
             let calls = self.platform.map(Platform::system_calls);
             let numbers = calls.map(|calls| {
@@ -70,6 +75,8 @@ impl Runtime {
                 let suffix = if op.arity() == 1 { format!("{from}_{to}") } else { from.to_string() };
                 (FLOAT, format("Bits", "", own) + &format("Other", "OTHER_", other), op.name(), suffix)
             }
+            Routine::SetJump(width) => jump("set_jump", width),
+            Routine::LongJump(width) => jump("long_jump", width),
             Routine::Initialise => system("initialise"),
             Routine::GetChar => system("get_character"),
             Routine::SystemPutChar => linux("put_character"),

@@ -176,6 +176,10 @@ pub enum Intrinsic {
     SetJump,
     /// `(buffer, int)`. Never returns.
     LongJump,
+    /// `(buffer)`: notes where this function, which calls no other, will return to. The runtime makes `SetJump` of it.
+    SaveReturn,
+    /// `(buffer)`: this function, which calls no other, will return as the one that filled the buffer did.
+    RestoreReturn,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -172,6 +172,7 @@ impl Verifier<'_> {
                     | (Intrinsic::Cycles, [], [32])
                     | (Intrinsic::SetJump, [_], [_])
                     | (Intrinsic::LongJump, [_, _], [])
+                    | (Intrinsic::SaveReturn | Intrinsic::RestoreReturn, [_], [])
                     | (Intrinsic::SystemCall, [_, _, _, _], [_])
             ),
             _ => false,

@@ -52,10 +52,10 @@ impl Allocation {
     }
 }
 
-pub fn allocate(target: &Target, function: &Function, allowed: RegSet) -> Result<Allocation, Diagnostic> {
+pub fn allocate(target: &Target, function: &Function, allowed: RegSet, returns_twice: bool) -> Result<Allocation, Diagnostic> {
     let flow = &Flow::new(function.blocks.iter().map(|block| block.exit.successors()));
     let liveness = &Liveness::new(function, flow);
-    let slots = &slots::Slots::new(function, flow, liveness);
+    let slots = &slots::Slots::new(function, flow, liveness, returns_twice);
     let mut restrictions = vec![Restriction::None; function.vregs as usize];
     let too_few = |needed: usize| {
         let needed = needed + target.frame_registers;

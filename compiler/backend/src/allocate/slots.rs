@@ -18,7 +18,8 @@ pub struct Slots {
 }
 
 impl Slots {
-    pub fn new(function: &Function, flow: &Flow, liveness: &Liveness) -> Slots {
+    /// If the function `returns_twice` from some call, a value may be needed again after its last use.
+    pub fn new(function: &Function, flow: &Flow, liveness: &Liveness, returns_twice: bool) -> Slots {
         let count = function.vregs as usize;
         let mut slots = Slots { classes: Sets::new(count), lives: vec![Life::new(); count], edges: Vec::new() };
         let (mut start, mut ends) = (0, vec![0; count]);
@@ -36,6 +37,9 @@ impl Slots {
             }
             slots.edges.push(edge);
             start = edge + 1;
+        }
+        if returns_twice {
+            slots.lives.fill(vec![(0, start)]);
         }
         let mut hottest_first: Vec<usize> = (0..function.blocks.len()).collect();
         hottest_first.sort_by_key(|&block| std::cmp::Reverse(flow.depth[block]));

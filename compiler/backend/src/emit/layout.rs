@@ -162,7 +162,12 @@ impl Writer<'_, '_> {
             Kind::Call(Destination::Pointer) => {
                 let call = self.target.indirect_call().expect("it was found when the call was lowered");
                 let (form, operands) = self.target.encode(call.template.into(), &call.sites, &[]);
-                self.items.push(Item::Instruction { form, operands, role: Role::Plain });
+                let item = Item::Instruction { form, operands, role: Role::Plain };
+                if call.is_jump {
+                    let springboard = self.output.springboard(item);
+                    return self.transfer(&self.target.control.calls, springboard, CALL_AND_RETURN);
+                }
+                self.items.push(item);
             }
             Kind::Call(Destination::Symbol(callee)) => {
                 self.transfer(&self.target.control.calls, *callee, CALL_AND_RETURN)?

@@ -220,7 +220,7 @@ impl<'a> Builder<'a> {
         (0..width).step_by(self.word as usize).map(piece).collect()
     }
 
-    fn offset(&mut self, base: &[NodeId], offset: i128) -> Words {
+    pub fn offset(&mut self, base: &[NodeId], offset: i128) -> Words {
         let offset = self.constant(base.len() as u32 * self.word, offset as u128);
         self.add(Op::Add, base, &offset)
     }

@@ -29,6 +29,9 @@ pub enum Routine {
     SystemPutChar,
     SystemGetChar,
     SystemExit,
+    /// With the width of the value that passes from one to the other.
+    SetJump(Width),
+    LongJump(Width),
     /// Copies data from the code memory, and zeroes the rest.
     Initialise,
 }
@@ -61,7 +64,9 @@ impl Lowering<'_, '_> {
         let (near, far) = words.split_at(words.len().min(self.convention.results.len()));
         self.needs.depends_on_frame |= !far.is_empty();
         self.store_stack_words(self.frame.incoming(), far);
-        self.code.push(Kind::Return(self.convention.results.clone()), near, 0);
+        let placed = self.convention.results.iter().copied().zip(near.iter().copied());
+        let (regs, words): (Vec<Reg>, Words) = placed.chain(self.way_back.iter().copied()).unzip();
+        self.code.push(Kind::Return(regs), &words, 0);
         self.code.end(Exit::Stop);
     }
 
@@ -76,7 +81,7 @@ impl Lowering<'_, '_> {
         }
         let target = self.code.target;
         let Some(call) = target.indirect_call() else {
-            self.program.errors.push(target.lacks("call instruction that takes an address in a register"));
+            self.program.errors.push(target.lacks("call or jump that takes an address in a register"));
             return self.placeholder(results);
         };
         let convention = target.outside_convention();
@@ -130,7 +135,7 @@ impl Lowering<'_, '_> {
     }
 
     /// Stands in for a result once an error has been recorded.
-    fn placeholder(&mut self, words: usize) -> Words {
+    pub(super) fn placeholder(&mut self, words: usize) -> Words {
         smallvec::smallvec![self.code.graph.word_const(0); words]
     }
 
@@ -176,10 +181,10 @@ impl Lowering<'_, '_> {
                 let ports = std::iter::once(Port::Service(Service::Cycles)).chain(later);
                 return ports.flat_map(|port| self.port(port, &[], 1)).collect();
             }
-            Intrinsic::SetJump | Intrinsic::LongJump => {
-                self.program.errors.push(isakit_source::Diagnostic::new("`setjmp` and `longjmp` are not supported"));
-                return self.placeholder(results);
-            }
+            Intrinsic::SetJump => return self.jump(Routine::SetJump(self.width(effect.results[0])), args, results),
+            Intrinsic::LongJump => return self.jump(Routine::LongJump(self.width(effect.args[1])), args, 0),
+            Intrinsic::SaveReturn => return self.save_return(args),
+            Intrinsic::RestoreReturn => return self.restore_return(args),
             Intrinsic::EndOfInput if !has(Service::EndOfInput) => return self.placeholder(1),
             Intrinsic::EndOfInput => Service::EndOfInput,
             Intrinsic::PutChar => Service::PutChar,

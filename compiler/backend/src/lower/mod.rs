@@ -6,6 +6,7 @@ mod arithmetic;
 mod body;
 mod builder;
 mod calls;
+mod jumps;
 
 use cranelift_entity::SecondaryMap;
 use isakit_ir::debug::Point;
@@ -21,7 +22,7 @@ use crate::emit::Frame;
 use crate::graph::Atom;
 use crate::mir::Exit;
 use crate::program::{Program, Source};
-use crate::target::Convention;
+use crate::target::{Convention, Reg};
 
 /// What lowering learned about the frame.
 #[derive(Clone, Copy, Debug, Default)]
@@ -68,6 +69,7 @@ pub fn lower(
         blocks: SecondaryMap::new(),
         in_register: conditions_needed_as_values(function, schedule),
         needs: Needs::default(),
+        way_back: Vec::new(),
     };
     for &block in &schedule.order[1..] {
         let params = &function.blocks[block].params;
@@ -104,6 +106,8 @@ struct Lowering<'a, 't> {
     blocks: SecondaryMap<ir::Block, usize>,
     in_register: SecondaryMap<Value, bool>,
     needs: Needs,
+    /// What `longjmp` puts in the link and the stack pointer as it returns.
+    way_back: Vec<(Reg, NodeId)>,
 }
 
 /// Whether a branch on this value can test its operands instead.

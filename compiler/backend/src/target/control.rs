@@ -22,6 +22,8 @@ pub struct Control {
 #[derive(Debug)]
 pub struct IndirectCall {
     pub template: TemplateId,
+    /// The template only jumps, so it stands alone as a routine, which is called.
+    pub is_jump: bool,
     /// Where each word of the address goes, least significant first.
     pub sites: Vec<(Site, Reg)>,
 }
@@ -61,14 +63,13 @@ impl Target {
 
     pub fn indirect_call(&self) -> Option<&IndirectCall> {
         let find = || {
-            self.templates_for(&[Purpose::Jumps], &[self.machine.word])
-                .into_iter()
-                .find_map(|id| self.as_indirect_call(id))
+            let jumps = self.templates_for(&[Purpose::Jumps], &[self.machine.word]);
+            [false, true].into_iter().find_map(|is_jump| jumps.iter().find_map(|&id| self.as_indirect_call(id, is_jump)))
         };
         self.indirect_call.get_or_init(find).as_ref()
     }
 
-    fn as_indirect_call(&self, id: TemplateId) -> Option<IndirectCall> {
+    fn as_indirect_call(&self, id: TemplateId, is_jump: bool) -> Option<IndirectCall> {
         let Template { summary, graph, reads, .. } = &self.templates[id];
         let jump = summary.jump.filter(|jump| graph.as_const(jump.condition) == Some(1))?;
         let is_stack_pointer = |site: &Site| self.registers.stack_pointer.iter().any(|&reg| *site == Site::Fixed(reg));
@@ -76,8 +77,15 @@ impl Target {
             summary.writes.iter().all(|write| matches!(write.0, Site::Fixed(reg) if !self.registers.is_general(reg)));
         let is_plain =
             keeps_registers && summary.loads == 0 && summary.calls.is_empty() && !self.templates[id].has_free_number();
-        (is_plain && self.saves_return_address(id) && self.returns_from(id, self.control.ret?) && self.is_usable(id))
-            .then_some(())?;
+        let comes_back = match is_jump {
+            true => {
+                let is_link = |site: &Site| self.registers.link.iter().any(|&reg| *site == Site::Fixed(reg));
+                let keeps_state = summary.stores.is_empty() && summary.writes.iter().all(|write| self.is_flag(write.0));
+                keeps_state && !reads.iter().any(is_link)
+            }
+            false => self.saves_return_address(id) && self.returns_from(id, self.control.ret?),
+        };
+        (is_plain && comes_back && self.is_usable(id)).then_some(())?;
         // The address takes a register that no argument does, and that no caller expects to keep.
         let convention = self.outside_convention();
         let spare = members(mask(self.registers.general as u32) & !convention.preserved)
@@ -103,7 +111,7 @@ impl Target {
         if !goes_there(&sites) {
             sites.reverse();
         }
-        goes_there(&sites).then_some(IndirectCall { template: id, sites })
+        goes_there(&sites).then_some(IndirectCall { template: id, is_jump, sites })
     }
 
     pub(super) fn derive_control(&mut self) {

@@ -18,7 +18,7 @@ enum BuiltIn {
 }
 
 /// Each built-in function's name and how many arguments it takes.
-const BUILT_INS: [(&str, usize, BuiltIn); 9] = [
+const BUILT_INS: [(&str, usize, BuiltIn); 11] = [
     ("print", 1, BuiltIn::Print),
     ("putchar", 1, BuiltIn::Plain(Intrinsic::PutChar)),
     ("getchar", 0, BuiltIn::Plain(Intrinsic::GetChar)),
@@ -27,6 +27,8 @@ const BUILT_INS: [(&str, usize, BuiltIn); 9] = [
     ("__syscall", 4, BuiltIn::Plain(Intrinsic::SystemCall)),
     ("__read_byte", 0, BuiltIn::Plain(Intrinsic::ReadByte)),
     ("__end_of_input", 0, BuiltIn::Plain(Intrinsic::EndOfInput)),
+    ("__save_return", 1, BuiltIn::Plain(Intrinsic::SaveReturn)),
+    ("__restore_return", 1, BuiltIn::Plain(Intrinsic::RestoreReturn)),
     ("__load_code", 1, BuiltIn::LoadCode),
 ];
 
@@ -100,6 +102,7 @@ impl<'a> Checker<'a> {
             Intrinsic::EndOfInput => (Type::Void, Type::Bool, Type::Bool),
             Intrinsic::Cycles => (Type::Void, unsigned(32), unsigned(32)),
             Intrinsic::SetJump | Intrinsic::LongJump => unreachable!("Tin has no name for these"),
+            Intrinsic::SaveReturn | Intrinsic::RestoreReturn => (unsigned(model.pointer), Type::Void, Type::Void),
             Intrinsic::SystemCall => (unsigned(model.word), unsigned(model.word), Type::Int(self.native(false))),
             Intrinsic::Exit => (Type::BYTE, Type::Never, Type::Never),
             Intrinsic::PutChar | Intrinsic::Print { .. } => (Type::BYTE, Type::Void, Type::Void),
