@@ -1,4 +1,4 @@
-//! How long a whole small sweep takes, beside one compile and link by the host's GCC.
+//! How long the smallest jobs take, beside the host's GCC: a whole sweep, and loading the largest description.
 
 use std::fs;
 use std::process::Command;
@@ -35,6 +35,38 @@ int main(void) {
 
 pub fn run() -> Result<()> {
     let tools = Tools::new()?;
+    sweep(&tools)?;
+    load(&tools)
+}
+
+fn load(tools: &Tools) -> Result<()> {
+    let time =
+        |command: &dyn Fn() -> Command| Ok::<_, anyhow::Error>(best_time(RUNS, || succeed(&mut command()))?.1 * 1e3);
+    let compile = |name: &str, text: &str, compiler: &dyn Fn() -> Command| {
+        fs::write(tools.scratch(name), text)?;
+        time(&|| {
+            let mut command = compiler();
+            command.arg("-c").arg(tools.scratch(name)).arg("-o").arg(tools.scratch("empty.o"));
+            command
+        })
+    };
+    let isakit = |args: &[&str]| {
+        let mut command = tools.isakit();
+        command.args(args);
+        command
+    };
+    let build = || isakit(&["build", "--isa", "x86-64"]);
+    let (gcc, start) = (compile("empty.c", "", &|| Command::new("gcc"))?, time(&|| isakit(&["--version"]))?);
+    let (loading, compiling) =
+        (compile("empty.s", "", &build)? - start, compile("empty.tin", "fun main() {}", &build)? - start);
+    println!("gcc -c of an empty file {gcc:.2} ms; isakit starts in {start:.2} ms");
+    println!("loading x86-64 adds {loading:.2} ms ({:.2} of GCC's time)", loading / gcc);
+    println!("loading it and compiling an empty `main` add {compiling:.2} ms ({:.2})", compiling / gcc);
+    ensure!(loading < gcc / 5.0, "loading takes more than a fifth of GCC's time");
+    Ok(())
+}
+
+fn sweep(tools: &Tools) -> Result<()> {
     let source = tools.scratch("firstnfibs.c");
     fs::write(&source, FIRSTNFIBS)?;
     let (_, gcc) =

@@ -208,7 +208,8 @@ impl Program<'_> {
         let source = Source { unit, function };
         let mut frame = Frame::new(target, function, !source.is_start() || target.machine.abi.platform.is_none());
         frame.is_aligned = self.calls_outside && function.placed_effects().any(|effect| effect.kind.is_call());
-        let returns_twice = function.placed_effects().any(|effect| effect.kind == EffectKind::Intrinsic(Intrinsic::SetJump));
+        let returns_twice =
+            function.placed_effects().any(|effect| effect.kind == EffectKind::Intrinsic(Intrinsic::SetJump));
         let (selected, allocation, mut code) = loop {
             let (body, needs) = lower(self, source, &schedule, &convention, &frame);
             let selected = select(target, body, if self.options.hoist { Mode::Hoisting } else { Mode::Plain })?;

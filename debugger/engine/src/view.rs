@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use isakit_ops::mask;
 use isakit_simulator::stepper::Stepper;
 use isakit_spec::RegisterId;
 
@@ -228,7 +229,10 @@ impl<'a> View<'a> {
         let context = self.context(callee, &register);
         let unchanged = Rule::In(row.return_column);
         let return_rule = row.rules.iter().find(|rule| rule.0 == row.return_column).map_or(&unchanged, |rule| &rule.1);
-        let pc = return_rule.recover(machine.code().address, &context)? as u64;
+        // A link is saved whole, even if it is wider than an address.
+        let link = machine.dwarf_register(row.return_column.0).map(|id| machine.registers[id].bits);
+        let pc = (return_rule.recover(link.unwrap_or(machine.code().address), &context)? & mask(machine.code().address))
+            as u64;
         let mut recovered = vec![(machine.abi.stack_pointer?, Some(callee.cfa?.into()))];
         for (number, rule) in row.rules.iter().filter(|rule| rule.0 != row.return_column) {
             recovered.extend(

@@ -181,7 +181,7 @@ mod tests {
         let target = Target::derive(machine.into()).unwrap();
         let function = crowded(&target);
         let verdict = |damage: &dyn Fn(&mut Allocation)| {
-            let mut allocation = allocate(&target, &function, THREE_REGISTERS).unwrap();
+            let mut allocation = allocate(&target, &function, THREE_REGISTERS, false).unwrap();
             damage(&mut allocation);
             check(&target, &function, &allocation, THREE_REGISTERS)
         };

@@ -52,7 +52,12 @@ impl Allocation {
     }
 }
 
-pub fn allocate(target: &Target, function: &Function, allowed: RegSet, returns_twice: bool) -> Result<Allocation, Diagnostic> {
+pub fn allocate(
+    target: &Target,
+    function: &Function,
+    allowed: RegSet,
+    returns_twice: bool,
+) -> Result<Allocation, Diagnostic> {
     let flow = &Flow::new(function.blocks.iter().map(|block| block.exit.successors()));
     let liveness = &Liveness::new(function, flow);
     let slots = &slots::Slots::new(function, flow, liveness, returns_twice);

@@ -64,7 +64,9 @@ impl Target {
     pub fn indirect_call(&self) -> Option<&IndirectCall> {
         let find = || {
             let jumps = self.templates_for(&[Purpose::Jumps], &[self.machine.word]);
-            [false, true].into_iter().find_map(|is_jump| jumps.iter().find_map(|&id| self.as_indirect_call(id, is_jump)))
+            [false, true]
+                .into_iter()
+                .find_map(|is_jump| jumps.iter().find_map(|&id| self.as_indirect_call(id, is_jump)))
         };
         self.indirect_call.get_or_init(find).as_ref()
     }

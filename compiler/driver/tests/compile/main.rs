@@ -4,6 +4,7 @@ mod codegen;
 mod corners;
 mod descriptions;
 mod frames;
+mod jumps;
 mod native;
 mod programs;
 mod random;

@@ -39,13 +39,17 @@ impl Toolchain {
         Toolchain { compiler: Compiler::new(machine.clone()).unwrap(), machine }
     }
 
-    /// A first line such as `// args: 20` gives the arguments.
     pub fn analyse(&self, text: &str, level: Level) -> Program {
+        self.analyse_file("program.tin", text, level)
+    }
+
+    /// The name gives the language, and a first line such as `// args: 20` the arguments.
+    pub fn analyse_file(&self, name: &str, text: &str, level: Level) -> Program {
         let args = text.lines().next().and_then(|line| line.strip_prefix("// args:")).unwrap_or_default();
         let args = args.split_whitespace().map(|arg| arg.parse().unwrap()).collect();
         let options = Options { level, args, require_entry: true, verify: true, ..Options::default() };
         let mut sources = Sources::default();
-        let file = sources.add("program.tin", text);
+        let file = sources.add(name, text);
         shown(analyse(&sources, &[file], self.compiler.model(), &options), &sources)
     }
 

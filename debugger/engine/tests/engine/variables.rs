@@ -242,6 +242,7 @@ fn variables_in_memory_can_all_be_read_watched_and_set() {
         ("p node", "{tag: -5, size: 70000, next: 0x"),
         ("p node.next.size", "= 70000\n"),
         ("p result", "= -210000\n"),
+        ("backtrace", "main"),
         ("set result = 4", "4"),
         ("c", "from false to true"),
         ("p big", "= 4\n"),
