@@ -98,6 +98,12 @@ impl Code {
                     .chain(block.iter().map(|line| self.text(line.1)));
                 nodes.insert(first, picture.node(lines, heat.fill(self.runs(first))));
             }
+            let mut jumped_to: FxHashMap<u64, u64> = FxHashMap::default();
+            for (&from, instruction) in &function.instructions {
+                for (to, _) in successors(instruction).filter(|next| next.1) {
+                    *jumped_to.entry(to).or_default() += self.jumps(from, to);
+                }
+            }
             for block in &blocks {
                 let (last, instruction) = block[block.len() - 1];
                 let taken = instruction.flow.target.map_or(0, |target| self.jumps(last, target));
@@ -108,7 +114,7 @@ impl Code {
                     let onwards = self
                         .runs(last)
                         .saturating_sub(if instruction.flow.is_call { 0 } else { taken })
-                        .min(self.runs(next));
+                        .min(self.runs(next) - jumped_to.get(&next).unwrap_or(&0));
                     let count = if is_jump && next != instruction.flow.next { taken } else { onwards };
                     picture.edge(nodes[&block[0].0], to, &heat.label(label, count));
                 }

@@ -45,6 +45,9 @@ fn a_profile_counts_blocks_edges_and_calls() {
     }
     counted("calls --stage machine --isa x86-64").shows("__print_unsigned64 ×21");
     folder.isakit("graph cfg fibs.tin --profile").fails(1, "`--arg` gives 0");
+    // The block that exits lies just before one that runs four times.
+    folder.write("die.tin", "fun die(n: int) { if (n == 0) exit(3); die(n - 1); print(n); } fun main() { die(4); }");
+    folder.isakit("graph cfg die.tin --function die --profile --stage machine").exits(0).shows("n1 -> n2 [label=\" ×0");
     folder.write("endless.tin", "fun main() { loop {} }");
     folder.isakit("graph cfg endless.tin --profile --max-instructions 1000").fails(1, "too long");
     folder.isakit("graph cfg endless.tin --profile --max-instructions 1000 --stage machine").fails(1, "still running");
@@ -65,6 +68,7 @@ fn the_ir_can_be_seen_after_any_pass() {
         ["ir", "ssa", "simplify-cfg", "inline", "induction", "optimised"].map(has_call),
         [true, true, true, false, false, false]
     );
+    folder.isakit("graph cfg call.tin --stage inline -O0").fails(1, "`inline` does not run");
     folder.isakit("graph cfg call.tin --stage inlining").fails(2, "inline");
     folder.isakit("graph cfg call.tin --function twyce -O0").fails(1, "did you mean `twice`");
 }

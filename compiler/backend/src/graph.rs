@@ -228,7 +228,10 @@ impl WordGraph {
         let (width, top) = (self.width(id), low + bits);
         let whole = if top > width { self.to_expr(id, 0, width) } else { self.congruent_expr(id, top, low) };
         let shifted = if low > 0 { combine(Op::AShr, whole, Expr::Const(low.into())) } else { whole };
-        let is_exact = top >= width && matches!(self.as_atom(id), Some(Atom::Symbol(_)));
+        // No address is near enough to the end of 64 bits to wrap, and other assemblers cannot mask one.
+        let is_small = |offset| self.as_const(offset).is_some_and(|offset| offset < 1 << 32);
+        let base = self.as_op(id, Op::Add).filter(|args| width >= 64 && is_small(args[1])).map_or(id, |args| args[0]);
+        let is_exact = top >= width && matches!(self.as_atom(base), Some(Atom::Symbol(_)));
         if is_exact { shifted } else { combine(Op::And, shifted, Expr::Const(mask(bits) as i128)) }
     }
 

@@ -29,6 +29,10 @@ pub fn analyse_until(
     point: &str,
 ) -> Result<Program, Diagnostics> {
     let stage = Stage::ALL.into_iter().find(|stage| stage.name() == point);
+    if stage.is_none() && !isakit_optimiser::runs_pass(point, options.level, &options.disabled) {
+        let error = Diagnostic::new(format!("the pass `{point}` does not run"));
+        return Err(vec![error.help("it is disabled, or needs a higher `-O` level")]);
+    }
     let options = Options { last_pass: stage.is_none().then(|| point.to_owned()), ..options.clone() };
     Program::at(stage.unwrap_or(Stage::Optimised), sources, files, model, &options)
 }

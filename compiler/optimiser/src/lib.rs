@@ -21,5 +21,5 @@ mod simplify_cfg;
 mod tail_calls;
 
 pub use choices::choose_without_branches;
-pub use pipeline::{Level, Options, optimise, optimise_observed, pass_names, to_ssa};
+pub use pipeline::{Level, Options, optimise, optimise_observed, pass_names, runs_pass, to_ssa};
 pub use schedule::schedule;

@@ -33,6 +33,16 @@ pub struct Options {
     pub last_pass: Option<String>,
 }
 
+impl Pass {
+    fn runs(&self, level: Level, disabled: &[String]) -> bool {
+        level >= self.level && !disabled.iter().any(|name| name == self.name)
+    }
+}
+
+pub fn runs_pass(name: &str, level: Level, disabled: &[String]) -> bool {
+    PASSES.iter().chain(&LAST_PASSES).any(|pass| pass.name == name && pass.runs(level, disabled))
+}
+
 /// What a pass may know beyond its own function, which is missing from `module` while it runs.
 pub(crate) struct Context<'a> {
     pub module: &'a Module,
@@ -108,8 +118,7 @@ pub fn optimise_observed(
     observer: &mut dyn FnMut(&'static str, FunctionId, &Module),
 ) {
     for (table, sweeps) in [(&PASSES[..], MAX_SWEEPS), (&LAST_PASSES[..], 1)] {
-        let enabled =
-            |pass: &&Pass| options.level >= pass.level && !options.disabled.iter().any(|name| name == pass.name);
+        let enabled = |pass: &&Pass| pass.runs(options.level, &options.disabled);
         let last = table.iter().position(|pass| Some(pass.name) == options.last_pass.as_deref());
         let passes: Vec<&Pass> = table[..last.map_or(table.len(), |last| last + 1)].iter().filter(enabled).collect();
         if last.is_some() {

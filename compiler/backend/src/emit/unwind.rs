@@ -14,7 +14,10 @@ pub fn on_entry(target: &Target, frame: &Frame, is_outermost: bool) -> Vec<Frame
     if is_outermost {
         rules.push(caller_is_lost(target));
     } else if machine.abi.link.is_none() && !is_implied {
-        rules.push(FrameRule::Saved(machine.dwarf_return_column(), -(frame.pushed as i32)));
+        let address_units = machine.code().address.div_ceil(machine.data().unit).into();
+        // An address that does not fill what was pushed lies at its least significant end.
+        let below = if machine.data().endian == Endian::Big { frame.pushed.min(address_units) } else { frame.pushed };
+        rules.push(FrameRule::Saved(machine.dwarf_return_column(), -(below as i32)));
     }
     rules
 }

@@ -215,7 +215,9 @@ impl Lowering<'_, '_> {
             Port::Service(Service::SystemCall) => ("make a system call", "syscall"),
             Port::Service(Service::Cycles) | Port::Counter(_) => ("read 32 bits of the cycle counter", "cycles"),
         };
-        let help = format!("give it an instruction or a device whose semantics call `{builtin}`");
+        let help = format!(
+            "give it an instruction or a device whose semantics call `{builtin}`, and use no reserved register"
+        );
         self.program.errors.push(target.lacks(&format!("way to {purpose}")).help(help));
         self.placeholder(results)
     }

@@ -196,7 +196,9 @@ impl Target {
 
     /// Whether an instruction shifts a word by exactly one place.
     pub fn shifts_by_one(&self, op: Op) -> bool {
-        let by_one = |rule: &Rule, graph: &WordGraph| graph.as_const(graph.children(rule.patterns[0])[1]) == Some(1);
+        let by_one = |rule: &Rule, graph: &WordGraph| {
+            graph.as_op(rule.patterns[0], op).is_some_and(|args| graph.as_const(args[1]) == Some(1))
+        };
         self.first_rule(Goal::Value(op, self.machine.word), by_one).is_some()
     }
 

@@ -113,6 +113,18 @@ fn instructions_that_only_resemble_what_is_needed_are_not_misused() {
 }
 
 #[test]
+fn a_large_machine_can_lose_a_basic_case() {
+    let program = "var a: [u16; 16]; fun main(x: u32) { a[8] = (x << 5) as u16; print(a[x & 8]); print(x << 1); }";
+    for lost in ["operands.shift.cases.shl", "instructions.lea"] {
+        let tools = Toolchain::described(&format!("extends = 'x86-64'\n{lost}.when = false"));
+        agrees_with_evaluator(&tools, program, Level::O2, 4, Engine::Reference).unwrap();
+        let module =
+            tools.compiler.generate(&tools.analyse(&format!("// args: 1\n{program}"), Level::O2), None).unwrap();
+        assert!(!isakit_assembler::print(&tools.machine, &module).contains("& 0xffffffffffffffff"));
+    }
+}
+
+#[test]
 fn frame_code_never_overwrites_a_fixed_register() {
     let described =
         machine("extends = 'cisc16'\noperands.access.cases.store.semantics = 'ram[address, 16] = rd; r0 = undefined'");

@@ -3,7 +3,7 @@
 use isakit_ir::{Block, Edge, Terminator, Value, Values};
 use isakit_ops::Build;
 
-use super::{Lowering, widths};
+use super::{Lowering, end_of, widths};
 use crate::{Connective, Expr, ExprKind, Type};
 
 /// Where `continue` and `break` go.
@@ -19,13 +19,22 @@ impl Lowering<'_> {
             let [taken, next] = self.new_blocks();
             self.branch(condition, taken, next);
             self.builder.block = taken;
-            let values = self.values_of(body, ty);
-            self.builder.jump(done, &values);
+            self.arm(body, ty, done);
             self.builder.block = next;
         }
-        let values = otherwise.map_or(Values::new(), |otherwise| self.values_of(otherwise, ty));
-        self.builder.jump(done, &values);
+        match otherwise {
+            Some(otherwise) => self.arm(otherwise, ty, done),
+            None => self.builder.jump(done, &[]),
+        }
         self.resume(done)
+    }
+
+    /// The jump out is at the arm's end: in the line of the `if`, a debugger would show the arm's work as yet to be done.
+    fn arm(&mut self, body: &Expr, ty: Type, done: Block) {
+        let values = self.values_of(body, ty);
+        let outer = self.builder.span.replace(end_of(body));
+        self.builder.jump(done, &values);
+        self.builder.span = outer;
     }
 
     /// A rotated loop has two copies of its test, as a guard and at the bottom, which saves a jump on each trip.

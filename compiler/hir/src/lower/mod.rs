@@ -59,8 +59,7 @@ fn lower_function(program: &Program, source: &Function, rewrite: bool, variables
             lowering.store(address, Access::new(Space::Data, false), argument);
         }
         let result = lowering.returned(body);
-        lowering.builder.span =
-            Some(isakit_source::Span { start: body.span.end.saturating_sub(1), ..body.span }.into());
+        lowering.builder.span = Some(end_of(body));
         lowering.builder.terminate(Terminator::Return(result));
         if lowering.placed_labels > 0 {
             jumps::make_reducible(&mut lowering.builder);
@@ -80,6 +79,10 @@ fn passed_width(program: &Program, callee: &Function, ty: Type) -> Width {
 
 fn outside_width(program: &Program, ty: Type) -> Width {
     ty.width().next_multiple_of(program.model.word).min(32).max(ty.width())
+}
+
+fn end_of(expr: &Expr) -> ir::debug::Point {
+    isakit_source::Span { start: expr.span.end.saturating_sub(1), ..expr.span }.into()
 }
 
 /// The widths of the values that stand for a type: one, or none.

@@ -142,7 +142,11 @@ pub fn list(Call { session, arguments, .. }: Call) -> Result<Reply> {
     };
     let Some(line) = line else { return fail("there is no source line for that place") };
     if view.target.line_text(line).is_none() {
-        return fail(format!("{} cannot be read", view.target.line_name(line)));
+        let file = view.target.file_name(line.file);
+        return match view.target.text(line.file).len() {
+            0 => fail(format!("{file} cannot be read")),
+            lines => fail(format!("{file} has no line {}; its last is {lines}", line.number)),
+        };
     }
     let around = (line.number.saturating_sub(5)..line.number + 5)
         .filter_map(|number| numbered(view.target, Line { number, ..line }));
@@ -152,7 +156,11 @@ pub fn list(Call { session, arguments, .. }: Call) -> Result<Reply> {
 pub fn disassemble(Call { session, arguments, .. }: Call) -> Result<Reply> {
     let view = session.view();
     let address = Place::parse(view, &session.frame(), arguments)?.addresses[0];
-    let rows = view.listing(address, 0).into_iter().flat_map(|listed| {
+    let listing = view.listing(address, 0);
+    if listing.is_empty() {
+        return fail(format!("there is no code at {address:#x}"));
+    }
+    let rows = listing.into_iter().flat_map(|listed| {
         let mark = if listed.address == view.stepper.pc() { "=>" } else { "  " };
         let note = listed.note.map_or(String::new(), |note| format!("  // {note}"));
         let instruction = format!("{mark} {:#x}  {}{note}", listed.address, listed.text);

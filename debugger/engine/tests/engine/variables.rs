@@ -267,6 +267,26 @@ fn with_variables_in_memory_each_statement_runs_in_its_turn() {
 }
 
 #[test]
+fn code_after_an_arm_is_not_taken_for_its_test() {
+    let text = "\
+var a: [u8; 16] = [4, 0, 128, 5]; var g: u8 = 6;
+export fun f(v: u8) -> u8 {
+    if (v < 129) {
+        if (v < 129) {
+            v = a[(g >> 5) + 3];
+            a[v & 15] = v;
+        }
+        v += v;
+    }
+    return v;
+}
+fun main() { print(f(g)); }
+";
+    let dialogue = [("break program.tin:4", ":5"), ("c", "v = ")];
+    all_tools().for_each(|tools| tools.converse(text, Level::O2, &dialogue));
+}
+
+#[test]
 fn inlined_calls_have_frames_and_stale_memory_is_not_shown() {
     let text = "\
 var stale: int;
