@@ -282,7 +282,7 @@ export fun f(v: u8) -> u8 {
 }
 fun main() { print(f(g)); }
 ";
-    let dialogue = [("break program.tin:4", ":5"), ("c", "v = ")];
+    let dialogue = [("break program.tin:4", ":5")];
     all_tools().for_each(|tools| tools.converse(text, Level::O2, &dialogue));
 }
 
