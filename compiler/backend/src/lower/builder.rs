@@ -135,7 +135,12 @@ impl<'a> Builder<'a> {
             return words;
         }
         let last = words.len() - 1;
-        words[last] = self.extend_word(words[last], from - last as u32 * self.word, signed);
+        let top = from - last as u32 * self.word;
+        // Only a value of one bit is known to have nothing above it, not the last bit of a longer one.
+        if top == 1 && last > 0 {
+            words[last] = self.graph.binary_const(Op::And, words[last], 1);
+        }
+        words[last] = self.extend_word(words[last], top, signed);
         while words.len() < self.words_in(to) {
             words.push(match signed {
                 true => self.graph.binary_const(Op::AShr, words[last], (self.word - 1).into()),
