@@ -14,6 +14,7 @@ mod pictures;
 #[expect(dead_code, reason = "the tests use more of it")]
 mod pseudo_terminal;
 mod tools;
+mod torture;
 mod turnaround;
 mod x86;
 
@@ -38,7 +39,9 @@ enum Task {
     Pictures,
     /// Times the example programs on this processor beside their twins in C
     Native,
-    /// Times a small sweep beside one compile by the host's GCC
+    /// Compiles and runs the C torture tests of GCC 12
+    Torture(torture::Arguments),
+    /// Times a small sweep, and a run of C, beside one compile by the host's GCC
     Turnaround,
     /// Checks the assembler's RV32IM bytes against GNU as's, with random operands
     Encodings {
@@ -62,6 +65,7 @@ fn main() -> Result<()> {
         Task::Graphs => graphs::run(),
         Task::Pictures => pictures::run(),
         Task::Native => native::run(),
+        Task::Torture(arguments) => torture::run(&arguments),
         Task::Turnaround => turnaround::run(),
         Task::Encodings { seed } => encodings::run(seed),
         Task::X86 { seed } => x86::run(seed),

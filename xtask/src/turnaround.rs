@@ -1,4 +1,4 @@
-//! How long the smallest jobs take, beside the host's GCC: a whole sweep, and loading the largest description.
+//! How long the smallest jobs take, beside the host's GCC: a whole sweep, a run of C, and loading the largest description.
 
 use std::fs;
 use std::process::Command;
@@ -74,7 +74,10 @@ fn sweep(tools: &Tools) -> Result<()> {
     let program = repository().join("programs/firstnfibs.tin");
     let options = ["--isa", "cisc16", "--arg", "20", "--registers", "3..6"];
     let (_, sweep) = best_time(RUNS, || succeed(tools.isakit().arg("sweep").arg(&program).args(options)))?;
-    println!("gcc {:.1} ms, sweep {:.1} ms: {:.1} times as fast", gcc * 1e3, sweep * 1e3, gcc / sweep);
-    ensure!(sweep < gcc, "the sweep is slower than GCC");
+    let (_, run) = best_time(RUNS, || succeed(tools.isakit().arg("run").arg(&source)))?;
+    for (name, time) in [("sweep", sweep), ("run of the C", run)] {
+        println!("gcc {:.1} ms, {name} {:.1} ms: {:.1} times as fast", gcc * 1e3, time * 1e3, gcc / time);
+        ensure!(time < gcc, "the {name} is slower than GCC");
+    }
     Ok(())
 }
