@@ -221,3 +221,29 @@ fn mistakes_in_a_script_have_a_place_and_a_cause() {
     folder.isakit("debug fibs.tin --script absent").fails(1, "cannot read `absent`");
     folder.isakit("debug fibs.tin").fails(2, "not a terminal");
 }
+
+#[test]
+fn shows_the_variables_of_c() {
+    let folder = Folder::new();
+    let text = "\
+typedef struct { int x : 4, y : 9; enum { OFF, ON } mode; } point;
+const char *name = \"abc\";
+int area(point p, int scale) {
+    short sides[] = {p.x, p.y};
+    return sides[0] * sides[1] * scale;
+}
+int main(void) { return area((point){-2, 100, ON}, 3) + *name; }
+";
+    folder.write("area.c", text);
+    let dialogue = [
+        ("break 5", "area.c:5"),
+        ("continue", "scale = 3"),
+        ("print p.x", "-2"),
+        ("print p", "y: 100, mode: ON"),
+        ("print sides[1]", "100"),
+        ("print name[1]", "'b'"),
+    ];
+    for isa in ["rv32im", "cisc16"] {
+        converse(&folder, &format!("area.c --isa {isa}"), &dialogue);
+    }
+}

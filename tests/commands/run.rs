@@ -166,3 +166,14 @@ fn a_closed_pipe_ends_quietly() {
         assert_eq!(folder.with_closed_pipe(line).exits(0).stderr, "");
     }
 }
+
+#[test]
+fn c_is_built_with_its_headers_macros_and_neighbours() {
+    let folder = Folder::new();
+    folder.write("include/letter.h", "#define LETTER (FIRST + STEP)");
+    folder.write("main.c", "#include <letter.h>\nint next(int);\nint main(void) { putchar(next(LETTER)); return 3; }");
+    folder.write("next.tin", "export fun next(x: i32) -> i32 { x + 1 }");
+    let run = folder.isakit("run main.c next.tin -I include -D FIRST=97 -D STEP");
+    run.exits(3).says("warning: `putchar` is called without a declaration").prints("c");
+    folder.isakit("run main.c next.tin").fails(125, "cannot find the header `letter.h`");
+}

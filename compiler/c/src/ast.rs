@@ -90,6 +90,7 @@ pub enum Attribute<'a> {
     /// Narrows an integer type to so many bits.
     Width(Expr<'a>),
     Weak,
+    Section(At),
     Alias(String),
     /// The symbol's name, from `asm("name")`.
     Label(String),
@@ -245,4 +246,11 @@ pub enum Unary {
     Not,
     Address,
     Dereference,
+}
+
+impl Initialiser<'_> {
+    pub fn at(&self) -> At {
+        let (Initialiser::List(_, at) | Initialiser::Expr(Expr { at, .. })) = self;
+        *at
+    }
 }

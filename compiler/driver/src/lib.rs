@@ -175,9 +175,6 @@ fn to_ir(
     if has_c {
         libc::complete(&mut module, &front, options.outside.as_ref(), lower)?;
     }
-    if has_c && model.platform.is_some() {
-        libc::check_abi(&module)?;
-    }
     let kept = module.functions.values_mut().filter(|function| Some(&function.name) == options.never_inline.as_ref());
     kept.for_each(|function| function.traits.inline = isakit_ir::Inline::Never);
     if stage >= Stage::Ssa {

@@ -10,7 +10,8 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use isakit_ir::{Linkage, Module, Symbol};
-use isakit_source::{Diagnostic, Diagnostics};
+use isakit_source::Diagnostics;
+use isakit_spec::image;
 
 use crate::Outside;
 use crate::front::FrontEnds;
@@ -57,77 +58,95 @@ pub fn complete(
     outside: Option<&Outside>,
     lower: impl Fn(&isakit_hir::Program) -> Module,
 ) -> Result<(), Diagnostics> {
-    let is_wanted =
-        |name: &str| name == isakit_spec::image::ENTRY || outside.is_none_or(|outside| outside.used.contains(name));
-    let exports = module.symbols().filter(|&symbol| module.linkage(symbol) == Linkage::Export);
-    let roots = HashSet::<Symbol>::from_iter(exports.filter(|&symbol| is_wanted(module.name(symbol))));
-    let (mut pending, mut seen) =
-        (Vec::from_iter(module.symbols().filter(|symbol| roots.contains(symbol))), roots.clone());
+    let is_wanted = |name: &str| name == image::ENTRY || outside.is_none_or(|outside| outside.used.contains(name));
+    let is_outside = |name: &str| outside.is_some_and(|outside| outside.defined.contains(name));
+    let own = Vec::from_iter(module.symbols().filter(|&symbol| module.linkage(symbol) != Linkage::Import));
+    let mut roots = own.clone();
+    roots.retain(|&symbol| module.linkage(symbol) == Linkage::Export && is_wanted(module.name(symbol)));
+    let mut reached =
+        link_reached(module, roots.clone(), outside, |(path, text)| Ok(lower(&front.compile_library(path, text)?)))?;
+    let roots = HashSet::<Symbol>::from_iter(roots);
+    for symbol in module.symbols() {
+        let is_outside = is_outside(module.name(symbol));
+        match (module.linkage(symbol), symbol) {
+            (Linkage::Export, _) if is_outside && module.is_weak(symbol) => module.make_import(symbol),
+            (Linkage::Export, _) if !is_outside && !roots.contains(&symbol) => {
+                module.set_linkage(symbol, Linkage::Internal, false);
+            }
+            // If nothing defines it, that is what to report.
+            (Linkage::Import, Symbol::Function(id)) if outside.is_some() && !is_outside => {
+                module.functions[id].traits.is_private_abi = false;
+            }
+            _ => {}
+        }
+    }
+    if outside.is_none() {
+        own.iter().for_each(|symbol| _ = reached.remove(symbol));
+        export_state(module, &reached);
+    }
+    Ok(())
+}
+
+/// Gives all that the roots reach.
+fn link_reached(
+    module: &mut Module,
+    mut pending: Vec<Symbol>,
+    outside: Option<&Outside>,
+    compile: impl Fn(File) -> Result<Module, Diagnostics>,
+) -> Result<HashSet<Symbol>, Diagnostics> {
+    let is_outside = |name: &str| outside.is_some_and(|outside| outside.defined.contains(name));
     let absent = (ABSENT, file(Path::new(ABSENT)).expect("it is embedded"));
     // There is no telling what outside code passes to this.
     let is_alone = outside.is_some_and(|outside| outside.defined.is_empty());
     let is_optional =
         |name: &str| defined_names(absent.1).any(|own| own == name) && (is_alone || name != FLOAT_PRINTER);
-    let mut postponed = Vec::new();
+    let (mut reached, mut postponed) = (HashSet::from_iter(pending.iter().copied()), Vec::new());
     while let Some((symbol, is_last)) = pending.pop().zip(Some(false)).or_else(|| postponed.pop().zip(Some(true))) {
         let name = module.name(symbol);
-        let is_missing =
-            module.linkage(symbol) == Linkage::Import && outside.is_none_or(|outside| !outside.defined.contains(name));
+        let is_missing = module.linkage(symbol) == Linkage::Import && !is_outside(name);
         if is_missing && !is_last && is_optional(name) {
             postponed.push(symbol);
             continue;
         }
-        if let Some(&(path, text)) = if is_last { Some(&absent) } else { DEFINERS.get(name) }.filter(|_| is_missing) {
-            let mut part = lower(&front.compile_library(path, text)?);
-            yield_to(&mut part, module, symbol, outside);
+        if let Some(&file) = if is_last { Some(&absent) } else { DEFINERS.get(name) }.filter(|_| is_missing) {
+            let mut part = compile(file)?;
+            yield_to(&mut part, module, is_outside);
             module.link(&part)?;
         }
-        pending.extend(module.references(symbol).into_iter().filter(|&next| seen.insert(next)));
+        pending.extend(module.references(symbol).into_iter().filter(|&next| reached.insert(next)));
     }
-    for symbol in module.symbols().filter(|symbol| !roots.contains(symbol)) {
-        if module.linkage(symbol) == Linkage::Export {
-            module.set_linkage(symbol, Linkage::Internal, false);
+    Ok(reached)
+}
+
+/// Each object has its own copy of the library. Two heaps or two buffers would go wrong, so they are made not to link.
+fn export_state(module: &mut Module, library: &HashSet<Symbol>) {
+    let mut names = HashSet::new();
+    for (id, global) in &mut module.globals {
+        let is_state =
+            library.contains(&Symbol::Global(id)) && global.linkage == Linkage::Internal && !global.read_only;
+        if is_state && names.insert(global.name.clone()) {
+            (global.name, global.linkage) = (format!("__libc.{}", global.name), Linkage::Export);
         }
     }
-    Ok(())
 }
 
 /// Lets the program's own definitions win over those of a part of the library.
-fn yield_to(part: &mut Module, program: &Module, wanted: Symbol, outside: Option<&Outside>) {
+fn yield_to(part: &mut Module, program: &Module, is_outside: impl Fn(&str) -> bool) {
     let is_function = |symbol| matches!(symbol, Symbol::Function(_));
     let visible = program.symbols().filter(|&symbol| program.linkage(symbol) != Linkage::Internal);
     let visible: HashMap<&str, Symbol> = visible.map(|symbol| (program.name(symbol), symbol)).collect();
     for symbol in part.symbols() {
         let name = part.name(symbol);
         // The program may use the name for something else.
-        let is_taken = visible.get(name).is_some_and(|&own| own != wanted && is_function(own) != is_function(symbol));
+        let is_taken = visible.get(name).is_some_and(|&own| is_function(own) != is_function(symbol));
         match part.linkage(symbol) {
-            Linkage::Export if outside.is_some_and(|outside| outside.defined.contains(name)) => {
-                part.make_import(symbol)
-            }
+            Linkage::Export if is_outside(name) => part.make_import(symbol),
             Linkage::Export => {
                 part.set_linkage(symbol, if is_taken { Linkage::Internal } else { Linkage::Export }, true)
             }
             _ => {}
         }
     }
-}
-
-/// Other compilers for a platform pass structs, floats and further arguments in ways that this one does not.
-pub fn check_abi(module: &Module) -> Result<(), Diagnostics> {
-    let reached = module.reachable().0.into_iter().map(|id| &module.functions[id]);
-    let crossing = reached.filter(|function| function.traits.is_private_abi && function.linkage != Linkage::Internal);
-    let refuse = |function: &isakit_ir::Function| {
-        let name = &function.name;
-        let message = match function.linkage {
-            Linkage::Import => format!("`{name}` is not defined in the files that are compiled with this one"),
-            _ => format!("`{name}` cannot be called from outside the files that are compiled with it"),
-        };
-        let error = function.span.map_or_else(|| Diagnostic::new(&message), |span| Diagnostic::at(span, &message));
-        error.help("passing structs, floats or `...` by this platform's convention is not supported")
-    };
-    let errors: Diagnostics = crossing.map(refuse).collect();
-    if errors.is_empty() { Ok(()) } else { Err(errors) }
 }
 
 #[cfg(test)]

@@ -21,6 +21,8 @@ enum Builtin {
     Alloca,
     Choose,
     IsConstant,
+    /// GCC's number for a kind of type.
+    Classify,
     /// Gives its first argument, as a `long` or a `void *`.
     Expect,
     AssumeAligned,
@@ -50,6 +52,7 @@ fn find(name: &str) -> Option<(Builtin, usize, usize)> {
         "alloca" => (Builtin::Alloca, 1, 1),
         "choose_expr" => (Builtin::Choose, 3, 3),
         "constant_p" => (Builtin::IsConstant, 1, 1),
+        "classify_type" => (Builtin::Classify, 1, 1),
         "expect" => (Builtin::Expect, 2, 2),
         "expect_with_probability" => (Builtin::Expect, 3, 3),
         "assume_aligned" => (Builtin::AssumeAligned, 2, 3),
@@ -96,6 +99,14 @@ impl<'a> Checker<'a> {
                 let is_string = matches!(arguments[0].kind, ast::ExprKind::String(_));
                 let is_constant = self.value(&arguments[0])?.expr.number().is_some() || is_string;
                 self.integer(is_constant.into(), self.types.plain_int(), at)
+            }
+            Builtin::Classify => {
+                let class = match self.value(&arguments[0])?.ty {
+                    ty if ty.is_pointer() => 5,
+                    ty if ty.is_float() => 8,
+                    ty => self.types.layout(ty).map_or(1, |layout| if layout.is_union { 13 } else { 12 }),
+                };
+                self.integer(class, self.types.plain_int(), at)
             }
             Builtin::Expect => self.first_argument(arguments, self.types.int(Rank::Long, true).into())?,
             Builtin::AssumeAligned => {

@@ -5,7 +5,7 @@ use isakit_hir::Expr;
 use super::{Checker, Context, Entity};
 use crate::ast::{self, Attribute, Base, Declaration, Declarator, Initialiser, Name, Specifiers, Storage};
 use crate::origin::Checked;
-use crate::types::Type;
+use crate::types::{Spelling, Type};
 
 /// One name of a declaration.
 pub(super) struct Declared<'a, 'd> {
@@ -71,6 +71,11 @@ impl<'a> Checker<'a> {
     ) -> Checked<Declared<'a, 'd>> {
         let name = declarator.name.expect("the parser demands a name");
         let attributes = [&specifiers.attributes[..], &declarator.attributes];
+        for attribute in attributes.into_iter().flatten() {
+            if let Attribute::Section(at) = attribute {
+                self.warnings.push(at.error("`section` is ignored, as the linker places everything by its kind"));
+            }
+        }
         let (ty, align) = (self.declared_type(base, specifiers, declarator)?, self.asked_align(attributes)?);
         Ok(Declared { name, ty, storage: specifiers.storage, is_inline: specifiers.is_inline, align, attributes })
     }
@@ -84,7 +89,11 @@ impl<'a> Checker<'a> {
                 return name.at.fail(format!("`{}` cannot be given a value here", name.text));
             }
             Some(Storage::Typedef) => {
-                self.bind(name, Entity::Typedef(Type { align: align.map(|align| align as u32).or(ty.align), ..ty }))?;
+                let spelled = self.types.spelled(ty, Spelling::Typedef(name.text, ty));
+                self.bind(
+                    name,
+                    Entity::Typedef(Type { align: align.map(|align| align as u32).or(ty.align), ..spelled }),
+                )?;
             }
             _ if is_defined_elsewhere => drop(self.declare_linked(declared)?),
             Some(Storage::Auto | Storage::Register) if !is_local => {

@@ -15,8 +15,10 @@ use crate::types::{Kind, Length, Type};
 pub(super) struct ExternalId(u32);
 entity_impl!(ExternalId);
 
-pub(super) struct External {
+pub(super) struct External<'a> {
+    /// Its symbol's name, and its own.
     pub name: String,
+    written: &'a str,
     pub ty: Type,
     pub state: State,
     pub traits: Traits,
@@ -38,12 +40,13 @@ pub(super) enum State {
     Defined,
 }
 
-impl External {
-    pub fn new(name: String, ty: Type, state: State, at: At) -> External {
+impl<'a> External<'a> {
+    pub fn new(written: &'a str, ty: Type, state: State, at: At) -> External<'a> {
         let traits = Traits { is_lax: true, ..Traits::default() };
         let is_inline_only = ty.is_function();
         External {
-            name,
+            name: written.to_owned(),
+            written,
             ty,
             state,
             traits,
@@ -60,7 +63,7 @@ impl External {
 impl<'a> Checker<'a> {
     pub(super) fn declare_linked(&mut self, declared: &Declared<'a, '_>) -> Checked<ExternalId> {
         let &Declared { name, ty, storage, .. } = declared;
-        let new = || self.externals.push(External::new(name.text.to_owned(), ty, State::Declared, name.at));
+        let new = || self.externals.push(External::new(name.text, ty, State::Declared, name.at));
         let id = *self.linked.entry(name.text).or_insert_with(new);
         let external = &mut self.externals[id];
         if external.state == State::Implicit && ty.is_function() {
@@ -104,8 +107,9 @@ impl<'a> Checker<'a> {
 
     pub(super) fn declare_static(&mut self, declared: &Declared<'a, '_>) -> Checked<ExternalId> {
         let &Declared { name, ty, align, .. } = declared;
-        let external = External::new(format!("{}.{}", self.body.name, name.text), ty, State::Declared, name.at);
-        let id = self.externals.push(External { is_internal: true, align, ..external });
+        let external = External::new(name.text, ty, State::Declared, name.at);
+        let symbol_name = format!("{}.{}", self.body.name, name.text);
+        let id = self.externals.push(External { name: symbol_name, is_internal: true, align, ..external });
         self.bind(name, Entity::External(id)).map(|()| id)
     }
 
@@ -236,6 +240,9 @@ impl<'a> Checker<'a> {
                 let size =
                     if state == State::Tentative { self.size_of(ty, at)? } else { self.types.size(ty).unwrap_or(0) };
                 let qualifiers = self.types.innermost(ty).qualifiers;
+                if linkage != Linkage::Import {
+                    self.described.globals.push((global, Name { text: self.externals[id].written, at }, ty));
+                }
                 let global = &mut self.program.globals[global];
                 (global.name, global.linkage, global.size) = (name, linkage, size.max(global.size));
                 global.align = align.unwrap_or(1).max(self.types.align(ty));

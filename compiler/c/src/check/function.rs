@@ -5,6 +5,7 @@ use cranelift_entity::PrimaryMap;
 use isakit_hir::{self as hir, Expr, ExprKind, Local, LocalData};
 use isakit_ir::{Inline, Linkage};
 
+use super::describe::DescribedLocal;
 use super::external::{ExternalId, State};
 use super::jump::Jumps;
 use super::local::{Home, Variable};
@@ -22,6 +23,7 @@ pub(super) struct Body<'a> {
     /// Code that computes the lengths of arrays, until the declaration or expression that they are in takes it.
     pub lengths: Vec<Expr>,
     pub jumps: Jumps<'a>,
+    pub described: Vec<DescribedLocal<'a>>,
     pub needs: Needs,
     pub result_address: Option<Local>,
     pub more_arguments: Option<Local>,
@@ -53,19 +55,21 @@ impl<'a> Checker<'a> {
         let lower = |this: &mut Self, needs| {
             this.body = Body { name: declared.name.text, needs, ..Body::default() };
             let function = this.in_context(Context::Running, |this| this.scoped(|this| this.definition(source, ty)));
-            (function, std::mem::take(&mut this.body).needs)
+            (function, std::mem::take(&mut this.body))
         };
         let (mistakes, warnings) = (self.mistakes.len(), self.warnings.len());
-        let (mut function, needs) = lower(self, Needs::default());
+        let (mut function, mut body) = lower(self, Needs::default());
+        let needs = body.needs;
         if needs != Needs::default() && self.mistakes.len() == mistakes {
             self.warnings.truncate(warnings);
-            function = lower(self, needs).0;
+            (function, body) = lower(self, needs);
         }
         if needs.sets_jump {
             self.externals[id].traits.inline = Inline::Never;
         }
         let id = self.function_id(id);
         self.program.functions[id] = function?;
+        self.described.functions.push((id, declared.name, self.signature(ty).result, body.described));
         Ok(())
     }
 
@@ -114,6 +118,7 @@ impl<'a> Checker<'a> {
             self.size_of(signature.result, at)?;
         }
         let address = self.types.address();
+        self.scope().span = at.to(source.body.at).span;
         self.body.result = Some(signature.result);
         self.body.result_address = signature.result.is_record().then(|| self.scalar_local(address));
         self.body.more_arguments = signature.is_variadic.then(|| self.scalar_local(address));
@@ -196,6 +201,7 @@ impl<'a> Checker<'a> {
             self.body.lengths.push(store.expr);
             variable
         };
+        self.describe_local(name, variable, None);
         self.bind(name, Entity::Variable(variable)).map(|()| (local, lowered))
     }
 }

@@ -159,8 +159,7 @@ impl<'a> Checker<'a> {
             }
             stack.push(Frame { part, index: 0 });
         }
-        let (Initialiser::List(_, at) | Initialiser::Expr(ast::Expr { at, .. })) = initialiser;
-        self.warnings.push(at.error("there is no room left for this value"));
+        self.warnings.push(initialiser.at().error("there is no room left for this value"));
         Ok(())
     }
 

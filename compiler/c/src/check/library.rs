@@ -105,7 +105,7 @@ impl<'a> Checker<'a> {
     /// The file may yet declare the function otherwise, so the call goes through its address.
     pub(super) fn library_callee(&mut self, name: &'a str, signature: Signature, at: At) -> Checked<Callee> {
         let ty = self.types.function(signature.clone());
-        let new = || self.externals.push(External::new(name.to_owned(), ty, State::Implicit, at));
+        let new = || self.externals.push(External::new(name, ty, State::Implicit, at));
         let id = *self.linked.entry(name).or_insert_with(new);
         if !self.externals[id].ty.is_function() {
             return Err(at.error(format!("this calls `{name}`")).label(self.externals[id].at, "which is a variable"));

@@ -62,13 +62,17 @@ impl<'a> Checker<'a> {
         };
         let mut variable = Variable { ty, ..self.allocate(sized, align, Some(name.text), name.at)? };
         self.bind(name, Entity::Variable(variable))?;
-        let Some(initialiser) = initialiser else { return Ok(Vec::new()) };
+        let Some(initialiser) = initialiser else {
+            self.describe_local(name, variable, Some(name.at.span));
+            return Ok(Vec::new());
+        };
         let contents = self.contents(ty, initialiser, name.at)?;
         if ty.kind != sized.kind {
             variable.ty = contents.ty;
             self.body.locals[variable.local].size += contents.size;
             self.scope().names.insert(name.text, (Entity::Variable(variable), name.at));
         }
+        self.describe_local(name, variable, Some(initialiser.at().span));
         self.initial_stores(self.variable_place(variable, name.at), contents)
     }
 
@@ -132,7 +136,9 @@ impl<'a> Checker<'a> {
             (self.library_call("__alloca", vec![size], at)?, self.scalar_local(self.types.address()));
         code.push(self.local_cell(local, at.span).store(self.aligned(address, align), at.span));
         self.scope().mark = Some(self.mark_arena(&mut code, at)?);
-        self.bind(declared.name, Entity::Variable(Variable { local, ty, align, home: Home::Elsewhere })).map(|()| code)
+        let variable = Variable { local, ty, align, home: Home::Elsewhere };
+        self.describe_local(declared.name, variable, Some(at.span));
+        self.bind(declared.name, Entity::Variable(variable)).map(|()| code)
     }
 
     pub(super) fn mark_arena(&mut self, code: &mut Vec<Expr>, at: At) -> Checked<Local> {

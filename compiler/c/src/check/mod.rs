@@ -5,6 +5,7 @@ mod builtin;
 mod call;
 mod convert;
 mod declaration;
+mod describe;
 mod emit;
 mod expression;
 mod external;
@@ -17,6 +18,7 @@ mod local;
 mod memory;
 mod numeric;
 mod operator;
+mod overflow;
 mod place;
 mod primary;
 mod resolve;
@@ -26,6 +28,7 @@ mod tagged;
 use cranelift_entity::PrimaryMap;
 use isakit_hir::{Expr, Local, Program};
 use isakit_ir::{DataModel, GlobalId};
+use isakit_source::Span;
 use rustc_hash::FxHashMap;
 
 use crate::ast::{self, Name};
@@ -41,12 +44,13 @@ struct Checker<'a> {
     program: Program,
     /// The first is the file's.
     scopes: Vec<Scope<'a>>,
-    externals: PrimaryMap<ExternalId, External>,
+    externals: PrimaryMap<ExternalId, External<'a>>,
     /// The names that have linkage, in whatever scope they were declared.
     linked: FxHashMap<&'a str, ExternalId>,
     strings: FxHashMap<(Vec<u32>, u64), GlobalId>,
     /// Outside a function, a scratch one that is thrown away.
     body: function::Body<'a>,
+    described: describe::Described<'a>,
     context: Context,
     mistakes: Vec<Mistake>,
     warnings: Vec<Mistake>,
@@ -67,6 +71,7 @@ struct Scope<'a> {
     tags: FxHashMap<&'a str, Tag>,
     /// Holds the top of the `alloca` arena just after this scope's latest variable-length array.
     mark: Option<Local>,
+    span: Span,
 }
 
 #[derive(Clone, Copy)]
@@ -82,7 +87,7 @@ enum Entity {
 #[derive(Clone, Copy)]
 enum Tag {
     Record(RecordId),
-    Enum(Int),
+    Enum(Type),
 }
 
 /// A struct or union is known by its address.
@@ -105,6 +110,9 @@ pub fn check(
         checker.recover(result);
     }
     checker.finish_externals();
+    if checker.mistakes.is_empty() {
+        checker.describe();
+    }
     warnings.append(&mut checker.warnings);
     if checker.mistakes.is_empty() { Ok(checker.program) } else { Err(checker.mistakes) }
 }
@@ -124,6 +132,7 @@ impl<'a> Checker<'a> {
             linked: FxHashMap::default(),
             strings: FxHashMap::default(),
             body: function::Body::default(),
+            described: describe::Described::default(),
             context: Context::Static,
             mistakes: Vec::new(),
             warnings: Vec::new(),

@@ -196,38 +196,6 @@ impl<'a> Checker<'a> {
         if let Count::Parity = count { with_constant(x, Operator::And, 1) } else { x }
     }
 
-    /// Computes the exact result in a type that is wide enough for any.
-    fn overflow(
-        &mut self,
-        operator: Operator,
-        fixed: Option<(Rank, bool)>,
-        stores: bool,
-        arguments: &[ast::Expr<'a>],
-        code: &mut Vec<Expr>,
-    ) -> Checked<Expr> {
-        let mut operand = |argument| match fixed {
-            Some((rank, signed)) => self.value_as(argument, self.types.int(rank, signed).into()),
-            None => self.value(argument),
-        };
-        let (left, right, last) = (operand(&arguments[0])?, operand(&arguments[1])?, self.value(&arguments[2])?);
-        let (first, second, at) = (self.int_of(&left)?, self.int_of(&right)?, last.at);
-        let place = if stores { Some(self.dereference(last.clone(), at)?) } else { None };
-        let result = self.int_of(&Value { ty: place.as_ref().map_or(last.ty, |place| place.ty), ..last.clone() })?;
-        let is_product = operator == Operator::Multiply;
-        let needed = if is_product { first.width + second.width } else { first.width.max(second.width) + 2 };
-        let signed = first.signed || second.signed || !is_product;
-        let wide = hir::Type::Int { width: needed.max(result.width + 1).next_power_of_two(), signed };
-        let exact = self.pin(binary(operator, convert(left.expr, wide), convert(right.expr, wide)), code);
-        let wrapped = convert(exact.clone(), result.lowered());
-        match place {
-            Some(place) => code.push(self.write(place, wrapped.clone())?),
-            None => code.extend(emit::constant(&last.expr).is_none().then_some(last.expr)),
-        }
-        let is_negative = with_constant(wrapped.clone(), Operator::Less, 0);
-        let differs = binary(Operator::NotEqual, convert(wrapped, wide), exact);
-        Ok(if signed { differs } else { binary(Operator::Or, differs, is_negative) })
-    }
-
     fn float_bits(&mut self, argument: &ast::Expr<'a>, ty: Option<Type>) -> Checked<Expr> {
         let value = match ty {
             Some(ty) => self.value_as(argument, ty)?,

@@ -7,6 +7,7 @@ use super::local::Variable;
 use super::{Checker, Context, Entity, emit};
 use crate::ast::{self, Attribute, Base, Declarator, Derivation, Name, Specifiers, TypeName};
 use crate::origin::{At, Checked, Mistake};
+use crate::parser::MAX_DEPTH;
 use crate::types::{Int, Kind, Length, Precision, Signature, Type};
 
 const MAX_ALIGN: i128 = 1 << 16;
@@ -41,7 +42,7 @@ impl<'a> Checker<'a> {
                 _ => return name.at.fail(format!("`{}` is not a type here", name.text)),
             },
             Base::Record(record) => self.record(record)?,
-            Base::Enum(enumeration) => self.enumeration(enumeration)?.into(),
+            Base::Enum(enumeration) => self.enumeration(enumeration)?,
             Base::TypeOf(subject) => self.subject_type(subject)?,
             Base::Inferred => return specifiers.at.fail("`__auto_type` declares one local variable, with a value"),
         };
@@ -63,6 +64,10 @@ impl<'a> Checker<'a> {
                 _ => {}
             }
         }
+        let depth = usize::from(ty.depth) + declarator.derivations.len() + 1;
+        if depth > MAX_DEPTH {
+            return declarator.at.fail(format!("this type is nested deeper than the limit of {MAX_DEPTH}"));
+        }
         for derivation in &declarator.derivations {
             ty = match derivation {
                 Derivation::Pointer(qualifiers) => Type { qualifiers: *qualifiers, ..self.types.pointer_to(ty) },
@@ -78,7 +83,7 @@ impl<'a> Checker<'a> {
                 }
             };
         }
-        Ok(ty)
+        Ok(Type { depth: depth as u16, ..ty })
     }
 
     pub(super) fn width_within(&mut self, width: &ast::Expr<'a>, int: Int, least: Width) -> Checked<Width> {

@@ -18,6 +18,7 @@ impl<'a> Checker<'a> {
 
     /// Some of a block's statements, in the current scope.
     pub(super) fn block_contents(&mut self, block: &Block<'a>, statements: &[Statement<'a>]) -> Vec<Expr> {
+        self.scope().span = block.at.span;
         let jumps = &mut self.body.jumps;
         for name in &block.labels {
             let label = jumps.new_label();
@@ -127,6 +128,7 @@ impl<'a> Checker<'a> {
     }
 
     fn for_statement(&mut self, source: &For<'a>, at: At) -> Checked<Vec<Expr>> {
+        self.scope().span = at.span;
         let mut code = Vec::from_iter(source.start.as_ref().map(|start| self.statement(start)));
         let (condition, has_label) = self.branch(|this| source.condition.as_ref().map(|test| this.condition(test)));
         let mut condition = condition.transpose()?.filter(|condition| emit::constant(condition) != Some(1));

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::{Checker, Entity, Tag};
 use crate::ast::{self, Attribute, Declarator, Name, Specifiers};
 use crate::origin::{At, Checked};
-use crate::types::{Int, Kind, Layout, Length, Placement, Rank, Record, RecordId, Type};
+use crate::types::{Int, Kind, Layout, Length, Placement, Rank, Record, RecordId, Spelling, Type};
 
 fn is_packed(attributes: &[Attribute]) -> bool {
     attributes.iter().any(|attribute| matches!(attribute, Attribute::Packed))
@@ -112,17 +112,17 @@ impl<'a> Checker<'a> {
     }
 
     /// As in GCC, it is unsigned unless a value is negative, and is no narrower than `int` unless it is packed.
-    pub(super) fn enumeration(&mut self, source: &ast::Enum<'a>) -> Checked<Int> {
+    pub(super) fn enumeration(&mut self, source: &ast::Enum<'a>) -> Checked<Type> {
         let earlier = source.tag.and_then(|tag| Some((self.tag(tag, source.enumerators.is_some())?, tag.at)));
         let enumerators = match (earlier, &source.enumerators) {
             (Some((Tag::Record(_), at)), _) => return at.fail("this tag names another kind of type"),
             (Some((Tag::Enum(_), at)), Some(_)) => return at.fail("this enumeration is defined twice"),
-            (Some((Tag::Enum(int), _)), None) => return Ok(int),
-            (None, None) => return Ok(self.types.int(Rank::Int, false)),
+            (Some((Tag::Enum(ty), _)), None) => return Ok(ty),
+            (None, None) => return Ok(self.types.int(Rank::Int, false).into()),
             (None, Some(enumerators)) => enumerators,
         };
         let (mut next, mut low, mut high) = (0, 0, 0);
-        let mut int = self.types.int(Rank::Int, false);
+        let (mut int, mut values) = (self.types.int(Rank::Int, false), Vec::new());
         for (name, value) in enumerators {
             let value = value.as_ref().map_or(Ok(next), |value| self.integer_constant(value).map(|value| value.0))?;
             (next, low, high) = (value + 1, value.min(low), value.max(high));
@@ -131,10 +131,12 @@ impl<'a> Checker<'a> {
             let mut ints = ranks.filter(|&rank| rank >= least).map(|rank| self.types.int(rank, low < 0));
             let fitting = ints.find(|int| int.range().contains(&low) && int.range().contains(&high));
             int = fitting.ok_or_else(|| name.at.error("no integer type holds all the values of this enumeration"))?;
+            values.push((name.text, value));
             let plain = self.types.plain_int();
             self.bind(*name, Entity::Enumerator(value, if plain.range().contains(&value) { plain } else { int }))?;
         }
-        self.scope().tags.extend(source.tag.map(|tag| (tag.text, Tag::Enum(int))));
-        Ok(int)
+        let ty = self.types.spelled(int.into(), Spelling::Enum(source.tag.map(|tag| tag.text), values));
+        self.scope().tags.extend(source.tag.map(|tag| (tag.text, Tag::Enum(ty))));
+        Ok(ty)
     }
 }

@@ -9,8 +9,7 @@ use crate::origin::Checked;
 const OBEYED: [&str; 9] =
     ["packed", "aligned", "mode", "weak", "alias", "noinline", "noipa", "always_inline", "gnu_inline"];
 
-const REFUSED: [&str; 13] = [
-    "section",
+const REFUSED: [&str; 12] = [
     "constructor",
     "destructor",
     "cleanup",
@@ -51,6 +50,7 @@ impl<'a> Parser<'a, '_> {
             }
             "mode" => Attribute::Mode(self.parenthesised(Self::name)?),
             "width" => Attribute::Width(self.parenthesised(Self::assignment)?),
+            "section" => Attribute::Section(self.skip_arguments().map(|()| at)?),
             "weak" => Attribute::Weak,
             "alias" => Attribute::Alias(self.parenthesised(Self::string)?),
             "noinline" | "noipa" => Attribute::NoInline,

@@ -18,7 +18,7 @@ use crate::preprocess::Preprocessed;
 pub use attribute::has_attribute;
 
 /// The height of the tree, which every later stage walks by recursion.
-const MAX_DEPTH: usize = 2000;
+pub const MAX_DEPTH: usize = 2000;
 
 struct Parser<'a, 't> {
     tokens: &'t [Token<'a>],

@@ -9,14 +9,14 @@ use isakit_ops::{Width, mask, to_signed};
 use super::{Kind, Precision, Type, Types};
 
 /// It is narrower than others of its rank if it is a bit-field's, or an exact-width type that does not fill a unit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Int {
     pub rank: Rank,
     pub signed: bool,
     pub width: Width,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Rank {
     Bool,
     PlainChar,

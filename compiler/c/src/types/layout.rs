@@ -5,7 +5,7 @@ use isakit_ops::{Width, mask};
 use super::{Kind, Length, Type, Types};
 
 /// No object is larger than this, however wide a pointer is.
-const MAX_SIZE: u64 = 1 << 62;
+const MAX_SIZE: u64 = i64::MAX as u64;
 
 pub struct Layout<'a> {
     /// Bit-fields that have no name are left out.

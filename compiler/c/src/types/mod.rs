@@ -15,11 +15,11 @@ use isakit_ops::Width;
 pub use integer::{Int, Rank};
 pub use layout::{Bits, Layout, Member, Placement};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct TypeId(u32);
 entity_impl!(TypeId);
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct SignatureId(u32);
 entity_impl!(SignatureId);
 
@@ -27,17 +27,30 @@ entity_impl!(SignatureId);
 pub struct RecordId(u32);
 entity_impl!(RecordId);
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct SpellingId(u32);
+entity_impl!(SpellingId);
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Type {
     pub kind: Kind,
     /// Those of an array are on its elements.
     pub qualifiers: Qualifiers,
     /// What a typedef asked for in place of the natural alignment.
     pub align: Option<u32>,
+    pub spelling: Option<SpellingId>,
+    /// How many declarators and derivations it was made with.
+    pub depth: u16,
+}
+
+/// What the source calls a type.
+pub enum Spelling<'a> {
+    Typedef(&'a str, Type),
+    Enum(Option<&'a str>, Vec<(&'a str, i128)>),
 }
 
 /// An enumeration is the integer type that holds it.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Kind {
     Void,
     Int(Int),
@@ -48,13 +61,13 @@ pub enum Kind {
     Record(RecordId),
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Qualifiers {
     pub is_const: bool,
     pub is_volatile: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Precision {
     Single,
     Double,
@@ -62,7 +75,7 @@ pub enum Precision {
     Long,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Length {
     Unknown,
     Fixed(u64),
@@ -89,6 +102,7 @@ pub struct Types<'a> {
     inner: PrimaryMap<TypeId, Type>,
     pub signatures: PrimaryMap<SignatureId, Signature>,
     pub records: PrimaryMap<RecordId, Record<'a>>,
+    pub spellings: PrimaryMap<SpellingId, Spelling<'a>>,
 }
 
 impl Qualifiers {
@@ -112,7 +126,7 @@ impl Precision {
 
 impl From<Kind> for Type {
     fn from(kind: Kind) -> Type {
-        Type { kind, qualifiers: Qualifiers::default(), align: None }
+        Type { kind, qualifiers: Qualifiers::default(), align: None, spelling: None, depth: 0 }
     }
 }
 
@@ -178,7 +192,13 @@ impl Index<TypeId> for Types<'_> {
 
 impl<'a> Types<'a> {
     pub fn new(model: DataModel) -> Types<'a> {
-        Types { model, inner: PrimaryMap::new(), signatures: PrimaryMap::new(), records: PrimaryMap::new() }
+        Types {
+            model,
+            inner: PrimaryMap::new(),
+            signatures: PrimaryMap::new(),
+            records: PrimaryMap::new(),
+            spellings: PrimaryMap::new(),
+        }
     }
 
     pub fn pointer_to(&mut self, target: Type) -> Type {
@@ -195,6 +215,10 @@ impl<'a> Types<'a> {
 
     pub fn function(&mut self, signature: Signature) -> Type {
         Kind::Function(self.signatures.push(signature)).into()
+    }
+
+    pub fn spelled(&mut self, ty: Type, spelling: Spelling<'a>) -> Type {
+        Type { spelling: Some(self.spellings.push(spelling)), ..ty }
     }
 
     pub fn target(&self, ty: Type) -> Option<Type> {

@@ -2,12 +2,15 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::{Kind, Length, Precision, Qualifiers, Signature, Type, Types};
+use super::{Kind, Length, Precision, Qualifiers, Signature, Spelling, SpellingId, Type, Types};
 
 impl Types<'_> {
     pub fn are_compatible(&self, left: Type, right: Type) -> bool {
         left.qualifiers == right.qualifiers
             && match (left.kind, right.kind) {
+                (Kind::Int(first), Kind::Int(second)) => {
+                    first == second && self.enumeration(left).zip(self.enumeration(right)).is_none_or(|(a, b)| a == b)
+                }
                 (left, right) if left == right => true,
                 (Kind::Array(_, Length::Fixed(left)), Kind::Array(_, Length::Fixed(right))) if left != right => false,
                 (Kind::Pointer(left), Kind::Pointer(right)) | (Kind::Array(left, _), Kind::Array(right, _)) => {
@@ -18,6 +21,13 @@ impl Types<'_> {
                 }
                 _ => false,
             }
+    }
+
+    fn enumeration(&self, ty: Type) -> Option<SpellingId> {
+        match self.spellings[ty.spelling?] {
+            Spelling::Typedef(_, meaning) => self.enumeration(meaning),
+            Spelling::Enum(..) => ty.spelling,
+        }
     }
 
     fn signatures_agree(&self, left: &Signature, right: &Signature) -> bool {

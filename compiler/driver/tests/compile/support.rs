@@ -47,10 +47,15 @@ impl Toolchain {
     pub fn analyse_file(&self, name: &str, text: &str, level: Level) -> Program {
         let args = text.lines().next().and_then(|line| line.strip_prefix("// args:")).unwrap_or_default();
         let args = args.split_whitespace().map(|arg| arg.parse().unwrap()).collect();
-        let options = Options { level, args, require_entry: true, verify: true, ..Options::default() };
+        self.analyse_files(&[(name, text)], Options { level, args, ..Options::default() })
+    }
+
+    /// Each is a name and a text.
+    pub fn analyse_files(&self, files: &[(&str, &str)], options: Options) -> Program {
+        let options = Options { require_entry: true, verify: true, outside: Some(Default::default()), ..options };
         let mut sources = Sources::default();
-        let file = sources.add(name, text);
-        shown(analyse(&sources, &[file], self.compiler.model(), &options), &sources)
+        let files = Vec::from_iter(files.iter().map(|&(name, text)| sources.add(name, text)));
+        shown(analyse(&sources, &files, self.compiler.model(), &options), &sources)
     }
 
     pub fn build(&self, program: &Program, registers: Option<usize>) -> Result<isakit_simulator::Program, String> {

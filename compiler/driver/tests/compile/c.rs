@@ -1,0 +1,82 @@
+//! C programs that check themselves, each on every kind of machine. `check.h` prints the line of a check that fails.
+
+use std::fs;
+use std::path::Path;
+
+use isakit_compiler::{Level, Options};
+use isakit_simulator::Engine;
+use rayon::prelude::*;
+
+use crate::support::Toolchain;
+
+const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/compile/c");
+
+fn check(tools: &Toolchain, registers: Option<usize>) {
+    let paths = Vec::from_iter(fs::read_dir(FOLDER).unwrap().map(|entry| entry.unwrap().path()));
+    let programs = paths.iter().filter(|path| path.extension().is_some_and(|extension| extension == "c"));
+    let runs = Vec::from_iter(programs.flat_map(|path| [(path, Level::O0), (path, Level::O2)]));
+    assert!(!runs.is_empty());
+    let failures = runs.par_iter().filter_map(|&(path, level)| {
+        let output = output(tools, path, level, registers).unwrap_or_else(|error| error);
+        (output != "ok").then(|| format!("{} at {level:?}: {output}", path.display()))
+    });
+    assert_eq!(failures.collect::<Vec<_>>(), [""; 0]);
+}
+
+fn output(tools: &Toolchain, path: &Path, level: Level, registers: Option<usize>) -> Result<String, String> {
+    let (name, text) = (path.display().to_string(), fs::read_to_string(path).unwrap());
+    let program = tools.analyse_files(&[(&name, &text)], Options { level, ..Options::default() });
+    Ok(tools.run(&tools.build(&program, registers)?, Engine::Reference, b"")?.output)
+}
+
+#[test]
+fn risc32_with_four_registers() {
+    check(&Toolchain::named("risc32"), Some(4));
+}
+
+#[test]
+fn rv32im() {
+    check(&Toolchain::named("rv32im"), None);
+}
+
+#[test]
+fn x86_64() {
+    check(&Toolchain::named("x86-64"), None);
+}
+
+#[test]
+fn cisc16() {
+    check(&Toolchain::named("cisc16"), None);
+}
+
+#[test]
+fn words_of_sixteen_bits() {
+    check(&Toolchain::described(include_str!("machines/words16.toml")), None);
+}
+
+#[test]
+fn flags_and_sixty_four_bits() {
+    check(&Toolchain::described(include_str!("machines/flags64.toml")), None);
+}
+
+#[test]
+fn files_share_names_by_the_rules_of_linkage() {
+    let first = "
+        int putchar(int), twice(int), shared, hook(void) __attribute__((weak)), old();
+        static int own(void) { return 'a'; }
+        int hook(void) { return '?'; }
+        __SIZE_TYPE__ strlen(const char *text) { return 'e'; }
+        int main(void) { putchar(own()); putchar(hook()); putchar(shared); putchar(twice(old(50))); putchar(strlen(\"\")); }";
+    let second = "
+        int shared = 'c';
+        static int own(void) { return 'b'; }
+        int hook(void) { return own(); }
+        int old(x) char x; { return x; }";
+    let third = "export fun twice(x: i32) -> i32 { 2 * x }";
+    let tools = Toolchain::named("risc32");
+    for level in [Level::O0, Level::O2] {
+        let files = [("first.c", first), ("second.c", second), ("third.tin", third)];
+        let program = tools.analyse_files(&files, Options { level, ..Options::default() });
+        assert_eq!(tools.run(&tools.build(&program, None).unwrap(), Engine::Reference, b"").unwrap().output, "abcde");
+    }
+}
