@@ -62,6 +62,7 @@ impl<'a> Checker<'a> {
         if let (true, Kind::Array(element, _)) = (is_open, ty.kind) {
             let sized = Type { align: ty.align, ..self.types.array_of(self.types[element], Length::Fixed(length)) };
             contents.ty = self.within_memory(sized, at)?;
+            contents.size = contents.size.max(self.size_of(sized, at)?);
         }
         Ok(contents)
     }

@@ -45,5 +45,7 @@ static void test(void) {
     int repeated[4] = {[1 ... 3] = ++calls};
     struct item copies[2] = {items[0], calls};
     CHECK(calls == 1 && repeated[0] == 0 && repeated[3] == 1 && copies[0].b == 2 && copies[1].id == 1);
+    volatile long before = 1, unfinished[][8] = {1, 2, 3, 4, 5, 6, 7, 8, 9}, after[8] = {2, 2, 2, 2, 2, 2, 2, 2};
+    CHECK(before == 1 && sizeof unfinished == 2 * sizeof after && unfinished[1][1] + unfinished[1][7] == 0);
     for (int round = 0; round < 2; round++) CHECK((int[2]){round}[1]++ == 0);
 }
