@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use crate::support::Toolchain;
 
-const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/compile/c");
+const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/compile/c/checked");
 
 fn check(tools: &Toolchain, registers: Option<usize>) {
     let paths = Vec::from_iter(fs::read_dir(FOLDER).unwrap().map(|entry| entry.unwrap().path()));
