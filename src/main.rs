@@ -70,6 +70,7 @@ fn main() -> ExitCode {
 
 /// The exit status, as an error if the failure is ours and not the program's.
 fn execute() -> Result<u8, u8> {
+    isakit_reports::widen_heap();
     let command = match CommandLine::try_parse() {
         Ok(line) => line.command,
         Err(message) => {

@@ -17,3 +17,9 @@ pub use sweep::{RegisterCounts, Report, Sweep};
 
 /// The stack of each thread that compiles. Parsers and passes recurse as deeply as their input nests.
 pub const STACK_BYTES: usize = 256 << 20;
+
+/// For such a thread to call first. glibc grows a thread's heap by a system call for each page, which is a quarter of a
+/// small job's time. It maps the first large block apart, takes the second from the heap, and then keeps that room.
+pub fn widen_heap() {
+    (0..2).for_each(|_| drop(std::hint::black_box(Vec::<u8>::with_capacity(8 << 20))));
+}

@@ -203,3 +203,15 @@ fn each_program_takes_the_arguments_that_it_has_parameters_for() {
     folder.isakit("sweep hello.tin twice.tin --arg 20 --arg 6").fails(1, "no program takes more than 1");
     folder.isakit("sweep hello.tin --arg 20").fails(1, "takes 0 arguments");
 }
+
+#[test]
+fn the_readme_shows_true_tables() {
+    let folder = Folder::new();
+    folder.write("firstnfibs.tin", folder.read("fibs.tin"));
+    folder.write("sha256.tin", include_str!("../../programs/sha256.tin"));
+    let first = "firstnfibs.tin --isa cisc16 --arg 20 --registers 3..6";
+    for arguments in [first, &format!("{first} -O0"), "sha256.tin --registers 3,4,6,8,12,16,24"] {
+        let table = folder.isakit(&format!("sweep {arguments}")).exits(0).stdout;
+        assert!(include_str!("../../README.md").contains(&table), "{table}");
+    }
+}

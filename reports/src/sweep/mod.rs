@@ -18,7 +18,7 @@ use rayon::prelude::*;
 
 use self::point::{Measurement, isolated, measure};
 pub use self::registers::RegisterCounts;
-use crate::{Build, Inputs, Recipe, Row, STACK_BYTES};
+use crate::{Build, Inputs, Recipe, Row, STACK_BYTES, widen_heap};
 
 const MAX_POINTS: usize = 20_000;
 /// What a point may execute unless told otherwise, so that an endless loop cannot hang the sweep.
@@ -65,7 +65,7 @@ type Shared<T> = Result<T, Diagnostics>;
 impl Sweep {
     /// Fails only if the sweep cannot start: a point's own failure is in the report.
     pub fn run(&self, sources: &mut Sources) -> Result<Report, Diagnostic> {
-        let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build();
+        let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).start_handler(|_| widen_heap()).build();
         let pool = pool.map_err(|cause| Diagnostic::new(format!("cannot start the sweep's threads: {cause}")))?;
         pool.install(|| {
             let compilers = self.compilers();

@@ -86,7 +86,9 @@ impl Tiler<'_> {
                 (Node::Op(op, wanted), Node::Op(actual, args)) if op == actual && foldable() => {
                     let pairs =
                         |args: [NodeId; 3]| (0..op.arity()).map(move |index| (wanted[index], args[index], false));
-                    if op.is_commutative() && !patterns.is_static(wanted[1]) && args[0] != args[1] {
+                    // Constants stand on the right, but a symbol may be on either side.
+                    let may_swap = !patterns.is_static(wanted[1]) || self.graph.is_static(args[0]);
+                    if op.is_commutative() && may_swap && args[0] != args[1] {
                         let mut swapped = pending.clone();
                         swapped.extend(pairs([args[1], args[0], args[2]]));
                         self.matches(search, swapped, found.clone(), matches);
