@@ -1,10 +1,11 @@
 //! Joining modules, and finding what their exports reach.
 
 use cranelift_entity::EntityRef;
+use isakit_ops::Width;
 use isakit_source::Diagnostic;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::{Def, EffectKind, Function, FunctionId, Global, GlobalId, Linkage, Module, Symbol};
+use crate::{Def, Effect, EffectKind, Function, FunctionId, Global, GlobalId, Linkage, Module, Symbol};
 
 impl Module {
     /// What the exports reach, imports included. Callees come before their callers, except within a cycle.
@@ -79,6 +80,23 @@ impl Module {
         Ok(())
     }
 
+    /// Gives a symbol that nothing defines the address zero.
+    pub fn nullify(&mut self, symbol: Symbol) {
+        for initial in self.globals.values_mut().flat_map(|global| &mut global.initial) {
+            initial.address.take_if(|address| *address == symbol);
+        }
+        for function in self.functions.values_mut() {
+            for value in function.values.values_mut().filter(|value| value.def == Def::Address(symbol)) {
+                value.def = Def::Const(0);
+            }
+            for effect in function.effects.keys() {
+                if matches!(function.effects[effect].kind, EffectKind::Call(id) if Symbol::Function(id) == symbol) {
+                    function.call_through(effect, Def::Const(0), self.model.code_pointer);
+                }
+            }
+        }
+    }
+
     /// A call that was written for another signature goes through the function's address, as it would between objects.
     fn loosen_unsuited_calls(&mut self) {
         for id in self.functions.keys() {
@@ -86,11 +104,8 @@ impl Module {
                 let (function, call) = (&self.functions[id], &self.functions[id].effects[effect]);
                 let EffectKind::Call(callee) = call.kind else { continue };
                 if !function.suits(&call.args, &call.results, &self.functions[callee]) {
-                    let function = &mut self.functions[id];
-                    let address =
-                        function.add_value(Def::Address(Symbol::Function(callee)), self.model.code_pointer, None);
-                    function.effects[effect].kind = EffectKind::CallIndirect;
-                    function.effects[effect].args.insert(0, address);
+                    let address = Def::Address(Symbol::Function(callee));
+                    self.functions[id].call_through(effect, address, self.model.code_pointer);
                 }
             }
         }
@@ -159,6 +174,14 @@ impl Module {
                 addresses.collect()
             }
         }
+    }
+}
+
+impl Function {
+    fn call_through(&mut self, call: Effect, address: Def, width: Width) {
+        let address = self.add_value(address, width, None);
+        self.effects[call].kind = EffectKind::CallIndirect;
+        self.effects[call].args.insert(0, address);
     }
 }
 

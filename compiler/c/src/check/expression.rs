@@ -96,6 +96,11 @@ impl<'a> Checker<'a> {
             Kind::Array(element, Length::Variable(Some(local))) => {
                 (element, self.local_cell(local, at.span).load(self.types.size_int().lowered(), at.span))
             }
+            // Nothing in a prototype is evaluated, but this must not seem to be a constant.
+            Kind::Array(_, Length::Variable(None)) if self.context == Context::Prototype => {
+                let nowhere = Expr::constant(0, self.types.address(), at.span);
+                return Ok(self.cell(nowhere, false).load(self.types.size_int().lowered(), at.span));
+            }
             _ => return self.size_of(ty, at).map(constant),
         };
         Ok(emit::binary(Operator::Multiply, length, self.size_expr(self.types[element], at)?))

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use isakit_hir::{Constant, Expr, ExprKind};
+use isakit_hir::{Constant, Expr, ExprKind, Operator};
 use isakit_ir::{Initial, Symbol};
 use isakit_ops::Width;
 
 use super::initialiser::{Contents, Entry, Part};
 use super::place::Place;
-use super::{Checker, Value, emit};
+use super::{Checker, Context, Value, emit};
 use crate::origin::Checked;
 use crate::types::Bits;
 
@@ -45,6 +45,26 @@ impl Checker<'_> {
             }
         }
         Ok(image.into_values().filter(|initial| initial.bits != 0 || initial.address.is_some()).collect())
+    }
+
+    /// GNU C lets an initialiser read a string or a `const` variable before the program starts.
+    pub(super) fn known_value(&self, place: &Place) -> Option<Expr> {
+        let is_plain = self.context == Context::Static && place.bits.is_none() && !place.ty.qualifiers.is_volatile;
+        let Constant { bits, address } = is_plain.then(|| place.address.evaluate())??;
+        let Symbol::Global(id) = address.filter(|&symbol| self.has_known_value(symbol))? else { return None };
+        let (ty, span, model) = (self.types.lowered(place.ty), place.at.span, self.types.model);
+        let (start, global) = (u64::try_from(bits).ok()?, &self.program.globals[id]);
+        let end = start.checked_add(model.size_of(ty.width())).filter(|&end| end <= global.size)?;
+        let overlaps =
+            |initial: &&Initial| initial.offset < end && start < initial.offset + model.size_of(initial.width);
+        match global.initial.iter().find(overlaps) {
+            None => Some(Expr::constant(0, ty, span)),
+            Some(initial) if (initial.offset, initial.width) != (start, ty.stored_width(model)) => None,
+            Some(&Initial { bits, address: None, .. }) => Some(Expr::constant(bits, ty, span)),
+            Some(&Initial { bits, address: Some(symbol), .. }) => {
+                Some(Expr::new(ExprKind::Address(symbol), ty, span).with_constant(Operator::Add, bits))
+            }
+        }
     }
 
     /// A struct must be a compound literal or a `const` variable whose value is known.

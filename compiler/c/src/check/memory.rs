@@ -84,7 +84,7 @@ impl Checker<'_> {
                 emit::after(vec![self.copy(copy.clone(), Some(place))?], copy.address)
             }
             Kind::Record(_) => self.size_of(ty, at).map(|_| place.address)?,
-            _ => self.load(place),
+            _ => self.known_value(&place).unwrap_or_else(|| self.load(place)),
         };
         Ok(Value { expr, ty, at })
     }

@@ -39,7 +39,13 @@ static int (*pick(int index))(int) {
     return table[index];
 }
 
+void hook(void) __attribute__((weak));
+extern int setting __attribute__((weak));
+int *chosen = &setting;
+
 static void test(void) {
+    if (hook) hook();
+    CHECK(!hook && !&setting && !chosen);
     CHECK(sum("itLdp", (char)1, (struct triple){2, 3, 4}, 1LL << 40, 0.5f, "\5") == (1LL << 40) + 12);
     CHECK(old(1, "\2", 3) == 6 && later(20) == 40 && pick(0)(1) == 2 && (**pick(1))(2) == 3);
 }

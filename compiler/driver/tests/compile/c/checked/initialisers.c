@@ -22,6 +22,12 @@ static struct {
 } flexible = {2, {10, 20}};
 static const wchar_t wide[] = L"a" "\xe9";
 
+static const struct {
+    int first, second;
+    const char *text;
+} known = {3, .text = "xyz" + 1};
+static int copied[] = {known.first + 1, known.second, known.text[1]};
+
 static void check_items(struct item *items) {
     CHECK(items[0].name[1] == 'b' && items[0].u.whole == 5 && items[0].a == 1 && items[0].b == 2);
     CHECK(items[1].name[0] == 0 && items[1].name[2] == 'y' && items[1].b == 9 && items[2].id == 0);
@@ -36,6 +42,7 @@ static void test(void) {
     struct item local_items[] = ITEMS;
     int local_ranges[3][4] = RANGES, calls = 0;
     CHECK(sizeof items == 4 * sizeof *items && sizeof local_items == sizeof items);
+    CHECK(copied[0] == 4 && copied[1] == 0 && copied[2] == 'z');
     check_items(items);
     check_items(local_items);
     check_ranges(ranges);

@@ -19,6 +19,8 @@ void __alloca_release(void *mark) {
     used = (long *)mark - arena;
 }
 
+static int corner(int rows, int columns, int grid[*][sizeof(char[columns])]);
+
 static int corner(int rows, int columns, int grid[rows][columns]) {
     CHECK(sizeof *grid == columns * sizeof(int) && &grid[rows] - grid == rows);
     return grid[rows - 1][columns - 1];
