@@ -10,7 +10,9 @@ static uint8_t packed[LENGTH];
 // Places count from one, so that zero ends a chain.
 static uint16_t newest[BUCKETS], older[LENGTH + LONGEST];
 
-static uint16_t *chain(int place) { return &newest[(text[place] * 33u ^ text[place + 1] * 5u ^ text[place + 2]) % BUCKETS]; }
+static uint16_t *chain(int place) {
+    return &newest[(text[place] * 33u ^ text[place + 1] * 5u ^ text[place + 2]) % BUCKETS];
+}
 
 static int longest_match(int place, int *start) {
     int best = 0;

@@ -8,6 +8,7 @@ mod debug_conformance;
 mod encodings;
 mod graphs;
 mod interop;
+mod library;
 mod native;
 mod pictures;
 #[path = "../../tests/commands/pseudo_terminal.rs"]
@@ -27,6 +28,8 @@ enum Task {
     Conformance,
     /// Checks x86-64 output against this host's Linux, cc, GNU as and gdb
     Interop,
+    /// Checks the C library and the soft float against the host's
+    Library(library::Arguments),
     /// Measures both engines' speed relative to QEMU's
     Bench(bench::Arguments),
     /// Checks the debugger's variables and frames in executables from GCC
@@ -59,6 +62,7 @@ fn main() -> Result<()> {
     match Task::parse() {
         Task::Conformance => conformance::run(),
         Task::Interop => interop::run(),
+        Task::Library(arguments) => library::run(&arguments),
         Task::Bench(arguments) => bench::run(&arguments),
         Task::DebugConformance => debug_conformance::run(),
         Task::DebugBench(selection) => debug_bench::run(&selection),

@@ -215,7 +215,7 @@ pub struct Compiler {
 impl Compiler {
     pub fn new(machine: Arc<Machine>) -> Result<Compiler, Diagnostic> {
         let target = Target::derive(machine)?;
-        Ok(Compiler { runtime: runtime::Runtime::new(target.data_model(), target.machine.abi.platform), target })
+        Ok(Compiler { runtime: runtime::Runtime::new(&target), target })
     }
 
     pub fn model(&self) -> Model {

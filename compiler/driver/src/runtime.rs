@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use isakit_backend::{Library, Routine, Unit};
+use isakit_backend::{Library, Routine, Target, Unit};
 use isakit_ir::{DataModel, FunctionId, Linkage};
 use isakit_ops::{Op, Width, mask};
 use isakit_optimiser::{Level, Options, optimise, to_ssa};
@@ -22,6 +22,8 @@ type Compiled = Result<(Arc<Unit>, FunctionId), Diagnostic>;
 pub struct Runtime {
     model: DataModel,
     platform: Option<Platform>,
+    multiplies: bool,
+    divides: bool,
     routines: Mutex<HashMap<Routine, Arc<OnceLock<Compiled>>>>,
 }
 
@@ -34,19 +36,25 @@ impl Library for Runtime {
 }
 
 impl Runtime {
-    pub fn new(model: DataModel, platform: Option<Platform>) -> Runtime {
-        Runtime { model, platform, routines: Mutex::default() }
+    pub fn new(target: &Target) -> Runtime {
+        let [multiplies, divides] = [Op::Mul, Op::UDiv].map(|op| target.cost_of(op).is_some());
+        Runtime {
+            model: target.data_model(),
+            platform: target.machine.abi.platform,
+            multiplies,
+            divides,
+            routines: Mutex::default(),
+        }
     }
 
     fn compile(&self, routine: Routine) -> Compiled {
         let integer = |name: String, width: Width| {
             let digits = mask(width).to_string().len();
-            (
-                INTEGER,
-                format!("type Bits = u{width}; type Signed = i{width}; const DIGITS = {digits};"),
-                name,
-                width.to_string(),
-            )
+            let by_halves = self.multiplies && width.is_power_of_two() && width >= 4 * self.model.word;
+            let half = if by_halves { width / 2 } else { width };
+            let types = format!("type Bits = u{width}; type Signed = i{width}; type Half = u{half};");
+            let facts = format!("const WIDTH = {width}; const DIGITS = {digits}; const BY_HALVES = {by_halves};");
+            (INTEGER, types + &facts, name, width.to_string())
         };
         let system =
             |name: &str| (SYSTEM, format!("type Unit = u{};", self.model.unit), name.to_owned(), String::new());
@@ -73,7 +81,8 @@ impl Runtime {
                     format!("type {ty} = u{width}; const {prefix}WIDTH = {width}; const {prefix}FRACTION = {fraction};")
                 };
                 let suffix = if op.arity() == 1 { format!("{from}_{to}") } else { from.to_string() };
-                (FLOAT, format("Bits", "", own) + &format("Other", "OTHER_", other), op.name(), suffix)
+                let divides = format!("const DIVIDES = {};", self.multiplies && self.divides && self.model.word >= 32);
+                (FLOAT, format("Bits", "", own) + &format("Other", "OTHER_", other) + &divides, op.name(), suffix)
             }
             Routine::SetJump(width) => jump("set_jump", width),
             Routine::LongJump(width) => jump("long_jump", width),

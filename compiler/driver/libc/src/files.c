@@ -25,7 +25,11 @@ int fclose(FILE *stream) {
 }
 
 FILE *fopen(const char *path UNUSED, const char *mode UNUSED) { return fail(ENOENT), NULL; }
-FILE *freopen(const char *path, const char *mode, FILE *stream) { return path ? fclose(stream), fopen(path, mode) : stream; }
+
+FILE *freopen(const char *path, const char *mode, FILE *stream) {
+    return path ? fclose(stream), fopen(path, mode) : stream;
+}
+
 FILE *tmpfile(void) { return fail(ENOENT), NULL; }
 char *tmpnam(char *name UNUSED) { return NULL; }
 int remove(const char *path UNUSED) { return fail(ENOENT); }

@@ -33,8 +33,8 @@ static void print_digits(struct printer *p, const struct decimal *d, int index, 
 }
 
 // Prints the digits with a point after `whole` of them, and then the exponent, if it has a `mark`.
-static void print_number(struct printer *p, const char *prefix, const struct decimal *d, int whole, int places, char mark,
-                         int exponent) {
+static void print_number(struct printer *p, const char *prefix, const struct decimal *d, int whole, int places,
+                         char mark, int exponent) {
     char suffix[6], *end = suffix + sizeof suffix, *first = end;
     if (mark) {
         first = __digits(end, exponent < 0 ? -exponent : exponent, 10, 0);

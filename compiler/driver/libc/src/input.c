@@ -36,7 +36,7 @@ int ungetc(int character, FILE *stream) {
     return unread[unread_count++] = character;
 }
 
-int __peek(FILE *stream) { return ungetc(fgetc(stream), stream); }
+int __next_input(FILE *stream, int takes) { return takes ? fgetc(stream) : ungetc(fgetc(stream), stream); }
 
 char *fgets(char *line, int size, FILE *stream) {
     if (size < 1) return NULL;

@@ -2,7 +2,6 @@
 
 #include "conversion.h"
 #include "scanner.h"
-#include "stream.h"
 #include "variadic.h"
 
 struct conversion {
@@ -112,10 +111,13 @@ static int scan(struct scanner s, const char *format, va_list arguments) {
 }
 
 int vfscanf(FILE *stream, const char *format, va_list arguments) {
-    return scan((struct scanner){.stream = stream, .peek = __peek, .get = fgetc, .limit = -1}, format, arguments);
+    return scan((struct scanner){.stream = stream, .limit = -1}, format, arguments);
 }
 
-int vsscanf(const char *text, const char *format, va_list arguments) { return scan(scanner_of(text), format, arguments); }
+int vsscanf(const char *text, const char *format, va_list arguments) {
+    return scan(scanner_of(text), format, arguments);
+}
+
 int vscanf(const char *format, va_list arguments) { return vfscanf(stdin, format, arguments); }
 int scanf(const char *format, ...) { FORWARD(vfscanf(stdin, format, arguments)); }
 int fscanf(FILE *stream, const char *format, ...) { FORWARD(vfscanf(stream, format, arguments)); }

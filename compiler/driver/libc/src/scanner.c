@@ -4,13 +4,13 @@
 
 int __look(struct scanner *s) {
     if (s->taken == s->limit) return EOF;
-    if (!s->text) return s->peek(s->stream);
+    if (!s->text) return __next_input(s->stream, 0);
     return s->text[s->taken] ? (unsigned char)s->text[s->taken] : EOF;
 }
 
 int __advance(struct scanner *s) {
     s->taken++;
-    return s->text ? (unsigned char)s->text[s->taken - 1] : s->get(s->stream);
+    return s->text ? (unsigned char)s->text[s->taken - 1] : __next_input(s->stream, 1);
 }
 
 void __skip_space(struct scanner *s) {

@@ -1,15 +1,14 @@
 // Reading numbers from a string or a stream, for the `strto` and `scanf` families alike.
 #pragma once
 #include <ctype.h>
-#include <stdio.h>
 
 #include "math/binary.h"
+#include "stream.h"
 
 struct scanner {
-    // The string, or without one the stream. Its functions are named here so that `strtol` does not reach them.
+    // The string, or without one the stream.
     const char *text;
     FILE *stream;
-    int (*peek)(FILE *), (*get)(FILE *);
     // Counts of characters: those read, the most that may be, and those up to the end of the last whole number.
     size_t taken, limit, matched;
 };

@@ -11,5 +11,5 @@ struct __stream {
 // Gives how many characters were written.
 size_t __write(FILE *, const char *, size_t);
 
-// The next character, which stays unread.
-int __peek(FILE *);
+// The next character, which stays unread unless it is taken.
+int __next_input(FILE *, int takes);

@@ -6,6 +6,7 @@ mod corners;
 mod descriptions;
 mod frames;
 mod jumps;
+mod library;
 mod native;
 mod programs;
 mod random;

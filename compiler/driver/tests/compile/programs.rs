@@ -4,25 +4,26 @@ use isakit_compiler::Level;
 use isakit_simulator::Engine;
 use rayon::prelude::*;
 
-use crate::support::{MACHINES, Toolchain};
+use crate::support::{C_MACHINES, MACHINES, Toolchain, files};
 
 pub struct Example {
     pub name: String,
+    path: String,
     pub text: String,
     pub expected: String,
 }
 
 pub fn examples() -> Vec<Example> {
-    let folder = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../programs")).unwrap();
-    let mut paths: Vec<_> = folder
-        .map(|entry| entry.unwrap().path())
-        .filter(|path| path.extension().is_some_and(|end| end == "tin"))
-        .collect();
-    paths.sort();
-    assert!(paths.len() >= 10);
+    examples_in("tin")
+}
+
+fn examples_in(language: &str) -> Vec<Example> {
+    let paths = files("../../programs", language);
+    assert!(paths.len() >= 12);
     let read = |path: &std::path::Path| std::fs::read_to_string(path).unwrap();
     let example = |path: std::path::PathBuf| Example {
         name: path.file_stem().unwrap().to_string_lossy().into_owned(),
+        path: path.to_string_lossy().into_owned(),
         text: read(&path),
         expected: read(&path.with_extension("expected")),
     };
@@ -33,7 +34,7 @@ impl Example {
     /// The instructions that it takes, once both engines have given the right output and the same counts.
     pub fn instructions(&self, tools: &Toolchain, level: Level, registers: Option<usize>) -> Result<u64, String> {
         let measure = || {
-            let executable = tools.build(&tools.analyse(&self.text, level), registers)?;
+            let executable = tools.build(&tools.analyse_file(&self.path, &self.text, level), registers)?;
             let mut counts = Vec::new();
             for engine in [Engine::Reference, Engine::Jit] {
                 let run = tools.run(&executable, engine, b"")?;
@@ -74,6 +75,27 @@ fn every_program_is_right_on_every_machine_level_and_register_count() {
             points.extend([Level::O1, Level::Os].map(|level| (tools, example, level, None)));
         }
     }
+    check(points);
+}
+
+/// The register counts take turns, unless the variable `ISAKIT_EVERY_COUNT` is set.
+#[test]
+fn every_c_benchmark_is_right_from_four_registers_up() {
+    let (examples, toolchains) = (examples_in("c"), C_MACHINES.map(Toolchain::named));
+    let (mut points, wants_all) = (Vec::new(), std::env::var_os("ISAKIT_EVERY_COUNT").is_some());
+    for tools in &toolchains {
+        let counts = Vec::from_iter((4..=*tools.compiler.register_range().end()).map(Some));
+        for (index, example) in examples.iter().enumerate() {
+            for (level, turn) in [(Level::O0, 2 * index + 1), (Level::O2, index / 2)] {
+                let chosen = if wants_all { &counts[..] } else { &counts[turn % counts.len()..][..1] };
+                points.extend(chosen.iter().map(|&count| (tools, example, level, count)));
+            }
+        }
+    }
+    check(points);
+}
+
+fn check(points: Vec<(&Toolchain, &Example, Level, Option<usize>)>) {
     let failures: Vec<String> = points
         .into_par_iter()
         .filter_map(|(tools, example, level, count)| example.instructions(tools, level, count).err())

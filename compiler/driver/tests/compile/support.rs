@@ -1,5 +1,6 @@
-//! Compiles Tin for a machine and runs it, with every check on.
+//! Compiles a program for a machine and runs it, with every check on.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use isakit_compiler::{Compiler, Level, Options, Program, analyse};
@@ -8,6 +9,7 @@ use isakit_source::{Diagnostics, Sources};
 use isakit_spec::Machine;
 
 pub const MACHINES: [&str; 5] = ["risc32", "rv32im", "cisc16", "acc8", "x86-64"];
+pub const C_MACHINES: [&str; 4] = ["risc32", "rv32im", "cisc16", "x86-64"];
 
 pub struct Toolchain {
     pub machine: Arc<Machine>,
@@ -21,6 +23,16 @@ pub struct Run {
 
 fn shown<T>(result: Result<T, Diagnostics>, sources: &Sources) -> T {
     result.unwrap_or_else(|errors| panic!("{}", sources.render(&errors, false)))
+}
+
+/// The files with this extension in a folder that is named from the crate's, in order.
+pub fn files(folder: &str, extension: &str) -> Vec<PathBuf> {
+    let entries = std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(folder)).unwrap();
+    let mut paths = Vec::from_iter(entries.map(|entry| entry.unwrap().path()));
+    paths.retain(|path| path.extension().is_some_and(|end| end == extension));
+    paths.sort();
+    assert!(!paths.is_empty());
+    paths
 }
 
 pub fn machine(text: &str) -> Arc<Machine> {
@@ -80,15 +92,20 @@ impl Toolchain {
     }
 
     /// Anything but an exit is an error.
-    pub fn run(&self, program: &isakit_simulator::Program, engine: Engine, mut input: &[u8]) -> Result<Run, String> {
+    pub fn run(&self, program: &isakit_simulator::Program, engine: Engine, input: &[u8]) -> Result<Run, String> {
+        let run = self.run_to_any_end(program, engine, input);
+        match &run.outcome.stop {
+            Stop::Exit(_) => Ok(run),
+            Stop::Fault(fault) => Err(fault.to_string()),
+            other => Err(format!("{other:?}")),
+        }
+    }
+
+    pub fn run_to_any_end(&self, program: &isakit_simulator::Program, engine: Engine, mut input: &[u8]) -> Run {
         let mut output = Vec::new();
         let streams = Streams { input: &mut input, output: &mut output, error: &mut std::io::sink() };
         let options = isakit_simulator::Options { engine, timing: true, max_instructions: Some(200_000_000) };
         let outcome = isakit_simulator::run(&self.machine, program, &options, streams);
-        match &outcome.stop {
-            Stop::Exit(_) => Ok(Run { output: String::from_utf8_lossy(&output).into_owned(), outcome }),
-            Stop::Fault(fault) => Err(fault.to_string()),
-            other => Err(format!("{other:?}")),
-        }
+        Run { output: String::from_utf8_lossy(&output).into_owned(), outcome }
     }
 }

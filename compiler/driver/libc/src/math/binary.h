@@ -30,6 +30,6 @@ static inline bits64 shift_rounding(bits64 digits, int by) {
     return kept + ((lost | (kept & 1)) > SIGN_BIT);
 }
 
-// The bits of the float of this width that is nearest to `digits` times two to the `power`. Sets ERANGE if it overflows,
-// or is inexact and below the normal range.
+// The bits of the float of this width that is nearest to `digits` times two to the `power`. Sets ERANGE if it
+// overflows, or is inexact and below the normal range.
 bits64 __nearest_float(bits64 digits, long power, int width);

@@ -10,7 +10,7 @@ static enum parity parity_of(wide y) {
 
 // An error in y ln x is the result's relative error, and the product may be near a thousand. So its two large terms are
 // kept exact: y times x's power of two, and y times the first nine bits of the rest of the logarithm.
-static wide power(wide x, wide y) {
+wide __power(wide x, wide y) {
     wide twos = __times(y, __whole(__take_twos(&x)));
     if (twos.exponent > 11) return __exp(twos, twos);
     wide below = minus(x, ONE), above = __plus(x, ONE), s = __over(below, above), head = s;
@@ -31,7 +31,7 @@ double pow(double x, double y) {
     if (is_zero(x)) return is_negative(y) ? pole(negative) : with_sign(0, negative);
     if (isinf(x)) return with_sign(is_negative(y) ? 0 : x, negative);
     if (is_negative(x) && parity == FRACTIONAL) return outside_domain(x);
-    return __narrow(signed_as(power(__widen(double_of(size)), __widen(y)), negative));
+    return __narrow(signed_as(__power(__widen(double_of(size)), __widen(y)), negative));
 }
 
 double cbrt(double x) {

@@ -89,6 +89,7 @@ const bits64 __inverse_factorials[21] = {
 };
 
 const bits64 __inverse_odds[24] = {
-    OVER(1),  OVER(3),  OVER(5),  OVER(7),  OVER(9),  OVER(11), OVER(13), OVER(15), OVER(17), OVER(19), OVER(21), OVER(23),
-    OVER(25), OVER(27), OVER(29), OVER(31), OVER(33), OVER(35), OVER(37), OVER(39), OVER(41), OVER(43), OVER(45), OVER(47),
+    OVER(1),  OVER(3),  OVER(5),  OVER(7),  OVER(9),  OVER(11), OVER(13), OVER(15),
+    OVER(17), OVER(19), OVER(21), OVER(23), OVER(25), OVER(27), OVER(29), OVER(31),
+    OVER(33), OVER(35), OVER(37), OVER(39), OVER(41), OVER(43), OVER(45), OVER(47),
 };

@@ -1,5 +1,5 @@
-// Floats with 64 significant bits, made of integers. The functions of `math.h` work in these and round once, at the end,
-// so eleven spare bits absorb their errors. It is also quicker than working in software doubles.
+// Floats with 64 significant bits, made of integers. The functions of `math.h` work in these and round once, at the
+// end, so eleven spare bits absorb their errors. It is also quicker than working in software doubles.
 #pragma once
 #include <errno.h>
 #include <math.h>
@@ -36,7 +36,7 @@ extern const bits64 __inverse_factorials[21], __inverse_odds[24];
 
 // The exponential of a sum, whose first part loses nothing as multiples of ln 2 are taken from it.
 wide __exp(wide exact, wide rest);
-wide __expm1(wide), __log(wide), __log1p(wide);
+wide __expm1(wide), __log(wide), __log1p(wide), __power(wide positive, wide);
 
 // Divides by the power of two that brings a number nearest to one, and gives that power.
 int __take_twos(wide *);

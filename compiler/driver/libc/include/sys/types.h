@@ -1,0 +1,5 @@
+#pragma once
+#include <stddef.h>
+
+typedef ptrdiff_t ssize_t;
+typedef long off_t;
