@@ -1,5 +1,6 @@
 // A guest has no files, and its streams have neither positions nor buffers to choose.
 #include <errno.h>
+#include <fcntl.h>
 
 #include "stream.h"
 
@@ -30,6 +31,7 @@ FILE *freopen(const char *path, const char *mode, FILE *stream) {
     return path ? fclose(stream), fopen(path, mode) : stream;
 }
 
+int open(const char *path UNUSED, int flags UNUSED, ...) { return fail(ENOENT); }
 FILE *tmpfile(void) { return fail(ENOENT), NULL; }
 char *tmpnam(char *name UNUSED) { return NULL; }
 int remove(const char *path UNUSED) { return fail(ENOENT); }

@@ -7,15 +7,13 @@ use isakit_compiler::{Level, Options};
 use isakit_simulator::Engine;
 use rayon::prelude::*;
 
-use crate::support::Toolchain;
+use crate::support::{Toolchain, files};
 
 const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/compile/c/checked");
 
 fn check(tools: &Toolchain, registers: Option<usize>) {
-    let paths = Vec::from_iter(fs::read_dir(FOLDER).unwrap().map(|entry| entry.unwrap().path()));
-    let programs = paths.iter().filter(|path| path.extension().is_some_and(|extension| extension == "c"));
-    let runs = Vec::from_iter(programs.flat_map(|path| [(path, Level::O0), (path, Level::O2)]));
-    assert!(!runs.is_empty());
+    let paths = files(FOLDER, "c");
+    let runs = Vec::from_iter(paths.iter().flat_map(|path| [(path, Level::O0), (path, Level::O2)]));
     let failures = runs.par_iter().filter_map(|&(path, level)| {
         let output = output(tools, path, level, registers).unwrap_or_else(|error| error);
         (output != "ok").then(|| format!("{} at {level:?}: {output}", path.display()))
