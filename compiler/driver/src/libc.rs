@@ -20,6 +20,8 @@ type File = (&'static str, &'static str);
 
 const FILES: &[File] = include!(concat!(env!("OUT_DIR"), "/libc.rs"));
 const ABSENT: &str = "<libc>/src/absent.c";
+/// How the names of the library's variables begin in an object.
+const STATE: &str = "__libc.";
 const FLOAT_PRINTER: &str = "__format_float";
 
 static DEFINERS: LazyLock<HashMap<&str, File>> =
@@ -83,7 +85,7 @@ pub fn complete(
             _ => {}
         }
     }
-    if outside.is_none() {
+    if outside.is_none_or(|outside| outside.defined.iter().any(|name| name.starts_with(STATE))) {
         own.iter().for_each(|symbol| _ = reached.remove(symbol));
         export_state(module, &reached);
     }
@@ -128,7 +130,7 @@ fn export_state(module: &mut Module, library: &HashSet<Symbol>) {
         let is_state =
             library.contains(&Symbol::Global(id)) && global.linkage == Linkage::Internal && !global.read_only;
         if is_state && names.insert(global.name.clone()) {
-            (global.name, global.linkage) = (format!("__libc.{}", global.name), Linkage::Export);
+            (global.name, global.linkage) = (format!("{STATE}{}", global.name), Linkage::Export);
         }
     }
 }
