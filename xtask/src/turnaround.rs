@@ -1,6 +1,7 @@
 //! How long the smallest jobs take, beside the host's GCC: a whole sweep, a run of C, and loading the largest description.
 
 use std::fs;
+use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Result, ensure};
@@ -33,6 +34,14 @@ int main(void) {
 }
 "#;
 
+const SMALLEST_MACHINE: &str = r#"
+name = "smallest"
+word = 8
+memory.ram.address = 8
+registers.a = {}
+instructions.nop = { syntax = "nop", encoding = "0x00", semantics = "" }
+"#;
+
 pub fn run() -> Result<()> {
     let tools = Tools::new()?;
     sweep(&tools)?;
@@ -40,26 +49,21 @@ pub fn run() -> Result<()> {
 }
 
 fn load(tools: &Tools) -> Result<()> {
-    let time =
-        |command: &dyn Fn() -> Command| Ok::<_, anyhow::Error>(best_time(RUNS, || succeed(&mut command()))?.1 * 1e3);
-    let compile = |name: &str, text: &str, compiler: &dyn Fn() -> Command| {
+    let milliseconds = |name: &str, text: &str, isa: Option<&Path>| -> Result<f64> {
         fs::write(tools.scratch(name), text)?;
-        time(&|| {
-            let mut command = compiler();
-            command.arg("-c").arg(tools.scratch(name)).arg("-o").arg(tools.scratch("empty.o"));
-            command
-        })
+        let compile = || {
+            let mut command = isa.map_or(Command::new("gcc"), |_| tools.isakit());
+            command.args(isa.into_iter().flat_map(|isa| [Path::new("build"), Path::new("--isa"), isa]));
+            succeed(command.arg("-c").arg(tools.scratch(name)).arg("-o").arg(tools.scratch("empty.o")))
+        };
+        Ok(best_time(RUNS, compile)?.1 * 1e3)
     };
-    let isakit = |args: &[&str]| {
-        let mut command = tools.isakit();
-        command.args(args);
-        command
-    };
-    let build = || isakit(&["build", "--isa", "x86-64"]);
-    let (gcc, start) = (compile("empty.c", "", &|| Command::new("gcc"))?, time(&|| isakit(&["--version"]))?);
-    let (loading, compiling) =
-        (compile("empty.s", "", &build)? - start, compile("empty.tin", "fun main() {}", &build)? - start);
-    println!("gcc -c of an empty file {gcc:.2} ms; isakit starts in {start:.2} ms");
+    let (smallest, largest) = (tools.scratch("smallest.toml"), Some(Path::new("x86-64")));
+    fs::write(&smallest, SMALLEST_MACHINE)?;
+    let (gcc, base) = (milliseconds("empty.c", "", None)?, milliseconds("empty.s", "", Some(&smallest))?);
+    let loading = milliseconds("empty.s", "", largest)? - base;
+    let compiling = milliseconds("empty.tin", "fun main() {}", largest)? - base;
+    println!("an empty file takes gcc {gcc:.2} ms, and isakit {base:.2} ms for a machine of one instruction");
     println!("loading x86-64 adds {loading:.2} ms ({:.2} of GCC's time)", loading / gcc);
     println!("loading it and compiling an empty `main` add {compiling:.2} ms ({:.2})", compiling / gcc);
     ensure!(loading < gcc / 5.0, "loading takes more than a fifth of GCC's time");
