@@ -180,6 +180,7 @@ pub enum StatementKind<'a> {
     Return(Option<Expr<'a>>),
     /// Inline assembly with no instructions.
     Assembly {
+        clobbers_memory: bool,
         outputs: Vec<(String, Expr<'a>)>,
         inputs: Vec<(String, Expr<'a>)>,
     },

@@ -144,7 +144,7 @@ fn statement(source: &Statement) -> Outline {
         StatementKind::Break => Outline::leaf("break"),
         StatementKind::Continue => Outline::leaf("continue"),
         StatementKind::Return(value) => Outline::new("return", value.iter().map(expr)),
-        StatementKind::Assembly { outputs, inputs } => {
+        StatementKind::Assembly { outputs, inputs, .. } => {
             Outline::new("asm", outputs.iter().chain(inputs).map(|(_, operand)| expr(operand)))
         }
     }

@@ -231,6 +231,7 @@ impl<'a> Evaluator<'a> {
                 self.input.split_off_first().map_or(u128::MAX, |&byte| byte.into())
             }
             EffectKind::Intrinsic(Intrinsic::EndOfInput) => self.input.is_empty().into(),
+            EffectKind::Intrinsic(Intrinsic::Barrier) => 0,
             EffectKind::Intrinsic(Intrinsic::Cycles) => self.operations.into(),
             EffectKind::Load(_) | EffectKind::Store(_) => {
                 return Err(EvalError::Unsupported("an access to code".into()));

@@ -180,6 +180,8 @@ pub enum Intrinsic {
     SaveReturn,
     /// `(buffer)`: this function, which calls no other, will return as the one that filled the buffer did.
     RestoreReturn,
+    /// `()`: no code, but any memory may be read or changed here.
+    Barrier,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -343,7 +345,11 @@ impl EffectData {
 impl EffectKind {
     /// Whether it may run any code of the program's, and so touch any memory.
     pub fn runs_unknown_code(self) -> bool {
-        matches!(self, EffectKind::CallIndirect | EffectKind::Intrinsic(Intrinsic::SetJump | Intrinsic::LongJump))
+        matches!(
+            self,
+            EffectKind::CallIndirect
+                | EffectKind::Intrinsic(Intrinsic::SetJump | Intrinsic::LongJump | Intrinsic::Barrier)
+        )
     }
 
     pub fn may_write(self) -> bool {

@@ -170,6 +170,7 @@ impl Verifier<'_> {
                     | (Intrinsic::EndOfInput, [], [1])
                     | (Intrinsic::Print { .. }, [_], [])
                     | (Intrinsic::Cycles, [], [32])
+                    | (Intrinsic::Barrier, [], [])
                     | (Intrinsic::SetJump, [_], [_])
                     | (Intrinsic::LongJump, [_, _], [])
                     | (Intrinsic::SaveReturn | Intrinsic::RestoreReturn, [_], [])

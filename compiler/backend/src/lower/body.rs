@@ -66,6 +66,8 @@ pub enum Kind {
     Return(Vec<Reg>),
     /// Leaves each argument in a register.
     Set(Vec<Reg>),
+    /// No code, but no load is put off past it.
+    Barrier,
     /// Its argument is a comparison.
     Branch,
 }

@@ -115,6 +115,7 @@ impl Selector<'_> {
         let mut operations = SmallVec::new();
         match &statement.kind {
             Kind::Compute => return Ok(()),
+            Kind::Barrier => return Ok(()),
             Kind::VolatileLoad => {
                 let loaded = self.value(statement.args[0])?.vreg();
                 let mut units = self.current().units.iter_mut().rev();

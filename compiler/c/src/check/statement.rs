@@ -78,7 +78,9 @@ impl<'a> Checker<'a> {
                 return Ok(self.body.jumps.goto(*label, at));
             }
             Syntax::Return(value) => self.return_statement(value.as_ref(), at)?,
-            Syntax::Assembly { outputs, inputs } => self.assembly(outputs, inputs, at)?,
+            Syntax::Assembly { outputs, inputs, clobbers_memory } => {
+                self.assembly(outputs, inputs, *clobbers_memory, at)?
+            }
         };
         Ok(emit::statements(parts, at.span))
     }
@@ -178,7 +180,13 @@ impl<'a> Checker<'a> {
 
     /// With no instructions, an output keeps its value or takes that of the input tied to it. Scalars pass through
     /// volatile memory, as the point of such a statement is to hide them from the optimiser.
-    fn assembly(&mut self, outputs: &Operands<'a>, inputs: &Operands<'a>, at: At) -> Checked<Vec<Expr>> {
+    fn assembly(
+        &mut self,
+        outputs: &Operands<'a>,
+        inputs: &Operands<'a>,
+        is_barrier: bool,
+        at: At,
+    ) -> Checked<Vec<Expr>> {
         let (mut code, mut places, mut stores) = (Vec::new(), Vec::new(), Vec::new());
         for (_, output) in outputs {
             let mut place = self.place(output)?;
@@ -207,6 +215,8 @@ impl<'a> Checker<'a> {
                 stores.push(self.write(place.clone(), value.expr)?);
             }
         }
+        let barrier = ExprKind::Intrinsic(isakit_ir::Intrinsic::Barrier, Vec::new());
+        code.extend(is_barrier.then(|| Expr::new(barrier, isakit_hir::Type::Void, at.span)));
         code.extend(stores);
         Ok(code)
     }

@@ -154,10 +154,10 @@ impl<'a> Parser<'a, '_> {
         }
         let outputs = self.assembly_section(Self::assembly_operand)?;
         let inputs = self.assembly_section(Self::assembly_operand)?;
-        self.assembly_section(Self::string)?;
+        let clobbers_memory = self.assembly_section(Self::string)?.iter().any(|clobber| clobber == "memory");
         self.assembly_section(Self::name)?;
         self.expect(")")?;
-        self.expect(";").map(|()| StatementKind::Assembly { outputs, inputs })
+        self.expect(";").map(|()| StatementKind::Assembly { outputs, inputs, clobbers_memory })
     }
 
     fn assembly_section<T>(&mut self, item: impl FnMut(&mut Self) -> Checked<T>) -> Checked<Vec<T>> {

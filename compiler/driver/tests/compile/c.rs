@@ -78,3 +78,18 @@ fn files_share_names_by_the_rules_of_linkage() {
         assert_eq!(tools.run(&tools.build(&program, None).unwrap(), Engine::Reference, b"").unwrap().output, "abcde");
     }
 }
+
+#[test]
+fn a_memory_clobber_keeps_plain_accesses_to_a_device() {
+    let text = r#"
+        int main(void) {
+            int *console = (int *)0xFFFFFF00;
+            *console = 'o';
+            __asm__ volatile("" ::: "memory");
+            *console = 'k';
+            __asm__ volatile("" ::: "memory");
+        }"#;
+    let tools = Toolchain::named("risc32");
+    let program = tools.analyse_files(&[("device.c", text)], Options { level: Level::O2, ..Options::default() });
+    assert_eq!(tools.run(&tools.build(&program, None).unwrap(), Engine::Reference, b"").unwrap().output, "ok");
+}
