@@ -199,13 +199,13 @@ impl Machine {
 
     /// Whether an encoding holds an operand in just these bits.
     pub fn holds_in(&self, encoding: &Encoding, operand: usize, runs: Runs) -> bool {
-        let each_bit = |(place, low, bits): (Width, Width, Width)| (0..bits).map(move |bit| (place + bit, low + bit));
         let fields = encoding.fields.iter().filter(|field| field.operand == operand);
         let held = fields.map(|it| (it.unit as Width * self.code().unit + it.shift, it.low, it.bits));
-        let [mut held, mut wanted]: [Vec<_>; 2] =
-            [held.flat_map(each_bit).collect(), runs.iter().copied().flat_map(each_bit).collect()];
-        held.sort_unstable();
-        wanted.sort_unstable();
-        self.code().endian == Endian::Little && held == wanted
+        let is_wanted = |place: Width, bit: Width| {
+            runs.iter().any(|run| (run.0..run.0 + run.2).contains(&place) && place + run.1 == bit + run.0)
+        };
+        self.code().endian == Endian::Little
+            && held.clone().map(|run| run.2).sum::<Width>() == runs.iter().map(|run| run.2).sum()
+            && held.into_iter().all(|(place, low, bits)| (0..bits).all(|bit| is_wanted(place + bit, low + bit)))
     }
 }

@@ -237,15 +237,15 @@ impl WordGraph {
 
     pub fn children(&self, id: NodeId) -> SmallVec<[NodeId; 3]> {
         match self.node(id) {
-            Node::Op(op, args) => args[..op.arity()].into(),
+            Node::Op(op, args) => SmallVec::from_buf_and_len(args, op.arity()),
             Node::Leaf(
                 Atom::Load { address: inner, .. }
                 | Atom::Flagged(inner)
                 | Atom::Halved(inner)
                 | Atom::Floating(inner)
                 | Atom::WordOf { float: inner, .. },
-            ) => [inner][..].into(),
-            Node::Leaf(Atom::Pair { high, low }) => [high, low][..].into(),
+            ) => SmallVec::from_buf_and_len([inner; 3], 1),
+            Node::Leaf(Atom::Pair { high, low }) => SmallVec::from_slice(&[high, low]),
             _ => SmallVec::new(),
         }
     }

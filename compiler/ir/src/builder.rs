@@ -4,7 +4,7 @@ use isakit_ops::{Build, Graph, Known, Op, Shape, Width, eval, mask};
 use rustc_hash::FxHashMap;
 
 use crate::debug::Point;
-use crate::{Block, Def, Detail, Edge, EffectKind, Function, Slot, Symbol, Terminator, Value, Values};
+use crate::{Block, Def, Detail, Edge, EffectKind, Function, Slot, Symbol, Terminator, Value, ValueData, Values};
 
 pub struct Builder<'a> {
     pub function: &'a mut Function,
@@ -16,7 +16,8 @@ pub struct Builder<'a> {
     pub rewrite: bool,
     /// Told of every rewrite rule that fires.
     pub observer: Option<Observer<'a>>,
-    numbering: FxHashMap<(Def, Width), Value>,
+    /// Made when first needed, as many passes build no value.
+    numbering: Option<FxHashMap<(Def, Width), Value>>,
 }
 
 pub type Observer<'a> = &'a mut dyn FnMut(&Function, Rewrite);
@@ -33,14 +34,20 @@ pub struct Rewrite {
 impl<'a> Builder<'a> {
     /// Positioned at the end of the entry block, with rewriting on.
     pub fn new(function: &'a mut Function) -> Builder<'a> {
-        let pure = function.values.iter().filter(|(_, data)| !matches!(data.def, Def::Param(_) | Def::Result(_)));
-        let numbering = pure.map(|(value, data)| ((data.def, data.width), value)).collect();
-        Builder { block: function.entry(), function, span: None, rewrite: true, observer: None, numbering }
+        Builder { block: function.entry(), function, span: None, rewrite: true, observer: None, numbering: None }
+    }
+
+    /// Makes room for a body as large as that of `other`.
+    pub fn reserve_for(&mut self, other: &Function) {
+        self.function.values.reserve(other.values.len());
+        self.function.effects.reserve(other.effects.len());
+        self.function.blocks.reserve(other.blocks.len());
+        self.numbering.get_or_insert_with(|| number(self.function)).reserve(pure_values(other).count());
     }
 
     /// The parameters of the current block.
     pub fn params(&self) -> Values {
-        self.function.blocks[self.block].params.clone()
+        Values::from_slice(&self.function.blocks[self.block].params)
     }
 
     /// An operation, rewritten if rewriting is on.
@@ -94,7 +101,7 @@ impl<'a> Builder<'a> {
         let effect = self.function.add_effect(kind, args, result_widths, self.span);
         self.function.effects[effect].detail = detail;
         self.function.blocks[self.block].effects.push(effect);
-        self.function.effects[effect].results.clone()
+        Values::from_slice(&self.function.effects[effect].results)
     }
 
     /// Ends the current block. A branch on a constant becomes a jump.
@@ -133,8 +140,19 @@ impl<'a> Builder<'a> {
     }
 
     fn intern(&mut self, def: Def, width: Width) -> Value {
-        *self.numbering.entry((def, width)).or_insert_with(|| self.function.add_value(def, width, self.span))
+        let numbering = self.numbering.get_or_insert_with(|| number(self.function));
+        *numbering.entry((def, width)).or_insert_with(|| self.function.add_value(def, width, self.span))
     }
+}
+
+fn pure_values(function: &Function) -> impl Iterator<Item = (Value, &ValueData)> {
+    function.values.iter().filter(|(_, data)| !matches!(data.def, Def::Param(_) | Def::Result(_)))
+}
+
+fn number(function: &Function) -> FxHashMap<(Def, Width), Value> {
+    let mut numbering = FxHashMap::with_capacity_and_hasher(pure_values(function).count(), Default::default());
+    numbering.extend(pure_values(function).map(|(value, data)| ((data.def, data.width), value)));
+    numbering
 }
 
 impl Graph for Builder<'_> {

@@ -190,8 +190,9 @@ impl Function {
     /// A new effect, which stands in no block yet.
     pub fn add_effect(&mut self, kind: EffectKind, args: &[Value], widths: &[Width], span: Option<Point>) -> Effect {
         let def = Def::Result(self.effects.next_key());
-        let results = widths.iter().map(|&width| self.add_value(def, width, span)).collect();
-        self.effects.push(EffectData { kind, args: args.into(), results, span, detail: None })
+        let mut results = Values::new();
+        widths.iter().for_each(|&width| results.push(self.add_value(def, width, span)));
+        self.effects.push(EffectData { kind, args: Values::from_slice(args), results, span, detail: None })
     }
 
     /// The operands of an operation. Other values have none.
@@ -254,7 +255,7 @@ impl Function {
     /// How many times each value is used by an effect, a terminator or an operation that is itself used.
     pub fn use_counts(&self) -> SecondaryMap<Value, u32> {
         let mut counts = self.per_value();
-        self.blocks.keys().flat_map(|block| self.uses(block)).for_each(|value| counts[value] += 1);
+        self.blocks.keys().for_each(|block| self.uses(block).for_each(|value| counts[value] += 1));
         for value in self.values.keys().rev() {
             if counts[value] > 0 {
                 self.operands(value).iter().for_each(|&operand| counts[operand] += 1);
@@ -318,6 +319,6 @@ impl Terminator {
 
 impl Edge {
     pub fn new(block: Block, args: &[Value]) -> Edge {
-        Edge { block, args: args.into() }
+        Edge { block, args: Values::from_slice(args) }
     }
 }

@@ -36,6 +36,7 @@ pub(crate) fn rebuild(function: &mut Function, replacements: &Replacements, rewr
     fresh.siting = std::mem::take(&mut function.siting);
     let mut builder = Builder::new(&mut fresh);
     builder.rewrite = rewrite;
+    builder.reserve_for(function);
     let args = builder.params();
     let mut debugging = std::mem::take(&mut function.debugging);
     Copier::new(function, replacements, &mut builder, None).run(&args, &mut debugging);
@@ -98,6 +99,7 @@ impl<'a, 'b> Copier<'a, 'b> {
         while let Some((from, to)) = self.reached.pop_front() {
             self.builder.block = to;
             let block = &source.blocks[from];
+            self.builder.function.blocks[to].effects.reserve(block.effects.len());
             block.effects.iter().for_each(|&effect| self.effect(&source.effects[effect]));
             let terminator = self.terminator(&block.terminator);
             self.builder.span = self.point(block.span);
@@ -143,23 +145,28 @@ impl<'a, 'b> Copier<'a, 'b> {
     }
 
     fn edge(&mut self, edge: &Edge) -> Edge {
-        let pairs = self.source.blocks[edge.block].params.iter().zip(&edge.args);
-        let (params, args): (Values, Values) =
-            pairs.filter(|&(&param, _)| self.replacements.0[param].is_none()).map(|(&a, &b)| (a, b)).unzip();
-        let args = self.all(&args);
+        let (source, replacements) = (self.source, self.replacements);
+        let pairs = source.blocks[edge.block].params.iter().zip(&edge.args);
+        let kept = pairs.filter(|&(&param, _)| replacements.0[param].is_none());
+        let mut args = Values::new();
+        kept.clone().for_each(|(_, &arg)| args.push(self.value(arg)));
         if let Some(block) = self.blocks[edge.block] {
             return Edge { block, args };
         }
-        let widths = self.widths(&params);
-        let block = self.builder.function.add_block(&widths);
-        self.define(&params, &self.builder.function.blocks[block].params.clone());
+        let block = self.builder.function.add_block(&[]);
+        for (&param, _) in kept {
+            let copy = self.builder.function.add_param(block, source.values[param].width);
+            self.define(&[param], &[copy]);
+        }
         self.blocks[edge.block] = Some(block);
         self.reached.push_back((edge.block, block));
         Edge { block, args }
     }
 
     fn widths(&self, values: &[Value]) -> smallvec::SmallVec<[Width; 4]> {
-        values.iter().map(|&value| self.source.values[value].width).collect()
+        let mut widths = smallvec::SmallVec::new();
+        values.iter().for_each(|&value| widths.push(self.source.values[value].width));
+        widths
     }
 
     fn define(&mut self, originals: &[Value], copies: &[Value]) {
@@ -173,7 +180,9 @@ impl<'a, 'b> Copier<'a, 'b> {
     }
 
     fn all(&mut self, values: &[Value]) -> Values {
-        values.iter().map(|&value| self.value(value)).collect()
+        let mut copies = Values::from_slice(values);
+        copies.iter_mut().for_each(|value| *value = self.value(*value));
+        copies
     }
 
     fn copied(&self, value: Value) -> Option<Value> {
@@ -202,10 +211,9 @@ impl<'a, 'b> Copier<'a, 'b> {
                         .get_or_insert_with(|| self.builder.function.slots.push(source.slots[slot].clone()));
                     self.builder.slot_address(slot, data.width)
                 }
-                Def::Op(op, _) => {
-                    let args: Values =
-                        source.operands(value).iter().filter_map(|&operand| self.copied(operand)).collect();
-                    self.builder.op(op, data.width, &args)
+                Def::Op(op, operands) => {
+                    let args = operands.map(|operand| self.copied(operand).unwrap_or(operand));
+                    self.builder.op(op, data.width, &args[..op.arity()])
                 }
                 Def::Param(_) | Def::Result(_) => unreachable!("{value} is used where it is not defined"),
             };

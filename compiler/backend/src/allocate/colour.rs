@@ -3,6 +3,8 @@
 //! Copies are first coalesced wherever they do not interfere. If that leaves a value with no colour, those around it are
 //! coalesced only where Briggs's test shows it to be safe, and in the end all are.
 
+use smallvec::SmallVec;
+
 use super::interference::{Interference, Vertex};
 use crate::mir::VReg;
 use crate::sets::Sets;
@@ -67,12 +69,15 @@ impl Attempt {
             let gone = std::mem::take(&mut self.vertices[absorbed]);
             for &neighbour in &gone.neighbours {
                 let list = &mut self.vertices[neighbour as usize].neighbours;
-                list.retain(|&other| other as usize != absorbed);
-                insert(list, kept as u32);
-                insert(&mut self.vertices[kept].neighbours, neighbour);
+                if let Ok(position) = list.binary_search(&(absorbed as u32)) {
+                    list.remove(position);
+                }
+                if insert(list, kept as u32) {
+                    insert(&mut self.vertices[kept].neighbours, neighbour);
+                }
             }
             self.vertices[kept].forbidden |= gone.forbidden;
-            self.vertices[kept].hints.extend(gone.hints);
+            self.vertices[kept].hints.extend_from_slice(&gone.hints);
         }
     }
 
@@ -112,7 +117,7 @@ impl Attempt {
 
     fn select(&self, graph: &Interference, order: Vec<usize>) -> Vec<Option<Reg>> {
         let mut colours: Vec<Option<Reg>> = vec![None; self.vertices.len()];
-        let mut partners = vec![Vec::new(); self.vertices.len()];
+        let mut partners = vec![SmallVec::<[_; 2]>::new(); self.vertices.len()];
         for &(weight, first, second) in &graph.copies {
             let (a, b) = (self.merged.leader(first.index()), self.merged.leader(second.index()));
             if a != b {
@@ -143,8 +148,7 @@ impl Attempt {
     }
 }
 
-fn insert(sorted: &mut Vec<u32>, item: u32) {
-    if let Err(position) = sorted.binary_search(&item) {
-        sorted.insert(position, item);
-    }
+/// Gives whether it is new.
+fn insert(sorted: &mut Vec<u32>, item: u32) -> bool {
+    sorted.binary_search(&item).map_err(|position| sorted.insert(position, item)).is_err()
 }

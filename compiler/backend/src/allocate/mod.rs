@@ -20,7 +20,7 @@ use crate::flow::Flow;
 use crate::mir::{Function, Loc, VReg};
 use crate::target::{Bank, Reg, RegSet, Target};
 use interference::Interference;
-use liveness::Liveness;
+use liveness::{Distances, Liveness};
 use spill::{Problem, Restriction};
 
 #[derive(Default)]
@@ -73,11 +73,9 @@ pub fn allocate(
         let graph = Interference::new(target, &spilled.function, flow, &liveness);
         let crowds = match colour::colour(&graph, allowed) {
             Ok(colours) => {
-                let live_out = (0..function.blocks.len()).map(|block| {
-                    let live = liveness.live_out(&spilled.function, flow, block);
-                    live.iter().fold(0, |set, live| set | 1 << colours[live.0.index()].0)
-                });
-                let live_out = live_out.collect();
+                let registers =
+                    |live: &Distances| live.iter().fold(0, |set, live| set | 1 << colours[live.0.index()].0);
+                let live_out = liveness.live_out.iter().map(registers).collect();
                 let slots = slots.assign(&mut spilled.function, function, flow);
                 return Ok(Allocation { function: spilled.function, colours, slots, values: spilled.values, live_out });
             }

@@ -1,13 +1,15 @@
 //! Stack slots for spilled values. A block parameter shares one with its arguments where their lives allow, so that a
 //! variable which stays in memory round a loop is never copied.
 
+use smallvec::{SmallVec, smallvec};
+
 use super::liveness::Liveness;
 use crate::flow::Flow;
 use crate::mir::{Action, Exit, Function, VReg};
 use crate::sets::Sets;
 
 /// Half-open spans of positions, in order.
-type Life = Vec<(u32, u32)>;
+type Life = SmallVec<[(u32, u32); 2]>;
 
 pub struct Slots {
     classes: Sets,
@@ -28,18 +30,22 @@ impl Slots {
             for (unit, at) in block.units.iter().zip(start + 1..) {
                 unit.uses().for_each(|vreg| ends[vreg.index()] = at);
             }
-            liveness.live_out(function, flow, index).iter().for_each(|live| ends[live.0.index()] = edge + 1);
+            liveness.live_out[index].iter().for_each(|live| ends[live.0.index()] = edge + 1);
             let arriving = liveness.live_in[index].iter().map(|live| (live.0, start));
             let defined =
                 block.units.iter().zip(start + 1..).flat_map(|(unit, at)| unit.defs().map(move |def| (def, at)));
             for (vreg, from) in arriving.chain(defined) {
-                slots.lives[vreg.index()].push((from, ends[vreg.index()].max(from + 1)));
+                let (life, end) = (&mut slots.lives[vreg.index()], ends[vreg.index()].max(from + 1));
+                match life.last_mut() {
+                    Some(last) if last.1 == from => last.1 = end,
+                    _ => life.push((from, end)),
+                }
             }
             slots.edges.push(edge);
             start = edge + 1;
         }
         if returns_twice {
-            slots.lives.fill(vec![(0, start)]);
+            slots.lives.fill(smallvec![(0, start)]);
         }
         let mut hottest_first: Vec<usize> = (0..function.blocks.len()).collect();
         hottest_first.sort_by_key(|&block| std::cmp::Reverse(flow.depth[block]));
@@ -65,6 +71,10 @@ impl Slots {
     /// Turns the value that each spill and reload names into a slot, and gives the number of slots. Classes that are
     /// never live together share one, and the busiest come first, where they are cheapest to reach.
     pub fn assign(&self, function: &mut Function, original: &Function, flow: &Flow) -> u32 {
+        let mut operations = function.blocks.iter().flat_map(|block| &block.units).flat_map(|unit| &unit.operations);
+        if !operations.any(|operation| matches!(operation.action, Action::Spill(_) | Action::Reload(_))) {
+            return 0;
+        }
         let count = function.vregs as usize;
         let (mut weights, mut lives) = (vec![0; count], self.lives.clone());
         lives.resize(count, Life::new());
@@ -110,11 +120,13 @@ fn overlap(first: &Life, second: &Life) -> bool {
 }
 
 fn extend(life: &mut Life, more: &[(u32, u32)]) {
-    life.extend(more);
-    life.sort();
-    life.dedup_by(|next, kept| {
-        let touches = next.0 <= kept.1;
-        kept.1 = if touches { kept.1.max(next.1) } else { kept.1 };
-        touches
-    });
+    for &(start, end) in more {
+        let touched = life.partition_point(|span| span.1 < start)..life.partition_point(|span| span.0 <= end);
+        if touched.is_empty() {
+            life.insert(touched.start, (start, end));
+        } else {
+            life[touched.start] = (life[touched.start].0.min(start), life[touched.end - 1].1.max(end));
+            life.drain(touched.start + 1..touched.end);
+        }
+    }
 }

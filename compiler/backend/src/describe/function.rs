@@ -25,6 +25,8 @@ pub struct Describer<'a> {
     surroundings: Surroundings,
     /// What has held since the last mark.
     stretch: Stretch,
+    /// Room for the next, which is mostly the same.
+    spare: Stretch,
     next_mark: Mark,
     ranges: FxHashMap<usize, Vec<(Range<Mark>, ())>>,
     lists: FxHashMap<Variable, Vec<(Range<Mark>, Place)>>,
@@ -54,6 +56,7 @@ impl<'a> Describer<'a> {
             point: None,
             surroundings: Surroundings { scopes: vec![0], variables: Vec::new() },
             stretch: Stretch::default(),
+            spare: Stretch::default(),
             next_mark: output.catalogue.marks,
             ranges: FxHashMap::default(),
             lists: FxHashMap::default(),
@@ -69,7 +72,8 @@ impl<'a> Describer<'a> {
         // Code with no source of its own is in the line and the scope of what lies before it.
         let point = instruction.and_then(|instruction| instruction.span);
         if let Some(point) = point.map(Point::displaced).filter(|&point| self.point != Some(point)) {
-            (self.point, self.surroundings) = (Some(point), self.scopes.around(point));
+            self.point = Some(point);
+            self.scopes.find_around(point, &mut self.surroundings);
         }
         match instruction.map(|instruction| (&instruction.kind, instruction)) {
             Some((Kind::Frame(_), _)) => return None,
@@ -85,9 +89,11 @@ impl<'a> Describer<'a> {
             };
             Some((variable, place?))
         });
-        let stretch = Stretch { scopes: self.surroundings.scopes.clone(), places: places.collect() };
+        self.spare.scopes.clone_from(&self.surroundings.scopes);
+        self.spare.places.clear();
+        self.spare.places.extend(places);
         instruction.into_iter().for_each(|instruction| self.holdings.run(instruction, self.subject.selected));
-        (stretch != self.stretch).then(|| self.begin(stretch))
+        (self.spare != self.stretch).then(|| self.begin())
     }
 
     /// Declares the scopes, and gives the mark for the function's end.
@@ -126,14 +132,15 @@ impl<'a> Describer<'a> {
         }
     }
 
-    fn begin(&mut self, stretch: Stretch) -> Item {
-        let mark = self.next_mark;
+    fn begin(&mut self) -> Item {
+        std::mem::swap(&mut self.stretch, &mut self.spare);
+        let (stretch, mark) = (&self.stretch, self.next_mark);
         stretch.scopes.iter().for_each(|&scope| extend(self.ranges.entry(scope).or_default(), mark, &()));
         stretch
             .places
             .iter()
             .for_each(|(variable, place)| extend(self.lists.entry(*variable).or_default(), mark, place));
-        (self.stretch, self.next_mark) = (stretch, mark + 1);
+        self.next_mark += 1;
         Item::Mark(mark)
     }
 }

@@ -5,13 +5,16 @@
 
 use std::collections::BTreeSet;
 
+use smallvec::SmallVec;
+
 use crate::allocate::Allocation;
 use crate::emit::{Holder, Instruction};
 use crate::mir::{Action, Exit, Function, Loc, VReg};
 use crate::target::{Site, Target};
 
+/// In order, with no repeats.
 #[derive(Clone, Default, PartialEq, Eq)]
-pub struct Holdings(BTreeSet<(VReg, Holder)>);
+pub struct Holdings(Vec<(VReg, Holder)>);
 
 impl Holdings {
     /// At the start of each block.
@@ -21,7 +24,7 @@ impl Holdings {
         allocation: &Allocation,
         code: &[Vec<Instruction>],
     ) -> Vec<Holdings> {
-        let mut entries = vec![None; code.len()];
+        let mut entries: Vec<Option<Holdings>> = vec![None; code.len()];
         entries[0] = Some(Holdings::of_arguments(selected));
         let mut pending = BTreeSet::from([0]);
         while let Some(block) = pending.pop_first() {
@@ -31,11 +34,10 @@ impl Holdings {
             holdings.0.retain(|held| !matches!(held.1, Holder::Register(reg) if !target.registers.is_general(reg)));
             holdings.pass_arguments(block, selected, allocation);
             for &next in selected.blocks[block].exit.successors() {
-                let known = entries[next].as_ref();
-                let common =
-                    known.map_or_else(|| holdings.clone(), |known: &Holdings| Holdings(&known.0 & &holdings.0));
-                if known != Some(&common) {
-                    entries[next] = Some(common);
+                let before = entries[next].as_ref().map(|known| known.0.len());
+                let known = entries[next].get_or_insert_with(|| holdings.clone());
+                known.0.retain(|held| before.is_none() || holdings.0.binary_search(held).is_ok());
+                if before != Some(known.0.len()) {
                     pending.insert(next);
                 }
             }
@@ -45,11 +47,14 @@ impl Holdings {
 
     /// Spill slots first, as they change least.
     pub fn holders(&self, value: VReg) -> impl Iterator<Item = Holder> {
-        self.0.range((value, Holder::Slot(0))..).take_while(move |held| held.0 == value).map(|held| held.1)
+        self.0[self.0.partition_point(|held| held.0 < value)..]
+            .iter()
+            .take_while(move |held| held.0 == value)
+            .map(|held| held.1)
     }
 
     pub fn run(&mut self, instruction: &Instruction, selected: &Function) {
-        let mut gained = Vec::new();
+        let mut gained = SmallVec::<[_; 4]>::new();
         if let Some((to, from)) = instruction.copied() {
             let copied = self.0.iter().filter(|held| held.1 == Holder::Register(from));
             gained.extend(copied.map(|held| (held.0, Holder::Register(to))));
@@ -64,7 +69,7 @@ impl Holdings {
             }
             gained.push((value, holder));
         }
-        self.0.extend(gained);
+        self.add(gained);
     }
 
     pub fn overwrite(&mut self, instruction: &Instruction) {
@@ -78,7 +83,17 @@ impl Holdings {
             (Site::Fixed(reg), Loc::Virtual(value)) => Some((value, Holder::Register(reg))),
             _ => None,
         });
-        Holdings(arguments.collect())
+        let mut holdings = Holdings::default();
+        holdings.add(arguments);
+        holdings
+    }
+
+    fn add(&mut self, gained: impl IntoIterator<Item = (VReg, Holder)>) {
+        for held in gained {
+            if let Err(position) = self.0.binary_search(&held) {
+                self.0.insert(position, held);
+            }
+        }
     }
 
     fn pass_arguments(&mut self, block: usize, selected: &Function, allocation: &Allocation) {
@@ -91,6 +106,6 @@ impl Holdings {
             .map(|&name| (allocation.value_named(name), Holder::Register(allocation.register(Loc::Virtual(name)))));
         let gained: Vec<_> = passed.chain(in_registers).collect();
         self.0.retain(|held| !params.contains(&held.0));
-        self.0.extend(gained);
+        self.add(gained);
     }
 }

@@ -7,12 +7,16 @@ use isakit_ir::{Def, Function, Slot};
 use isakit_ops::{Width, mask};
 use isakit_spec::Endian;
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::history::History;
 use super::holdings::Holdings;
 use super::{Staleness, Subject, fill_gaps};
 use crate::emit;
 use crate::mir::Word;
+
+/// The offset, size and holder of each.
+type Pieces = SmallVec<[(u64, u64, Holder); 2]>;
 
 pub struct Locator<'a> {
     subject: Subject<'a>,
@@ -53,9 +57,14 @@ impl<'a> Locator<'a> {
     pub fn place(&self, variable: Variable, is_indirect: bool, moment: Moment, holdings: &Holdings) -> Option<Place> {
         let (bindings, matches_memory) = (self.history.bindings(moment, variable), self.history.matches_memory(moment));
         let Some(first) = bindings.first() else { return self.home(variable, is_indirect).filter(|_| matches_memory) };
-        let pieces = bindings.iter().flat_map(|binding| self.pieces(binding.part, binding.content, holdings));
-        let pieces =
-            fill_gaps(pieces.filter(|piece| piece.2 != Holder::Nothing), first.part.whole, |_| Holder::Nothing);
+        let mut known = Pieces::new();
+        bindings.iter().for_each(|binding| self.add_pieces(binding.part, binding.content, holdings, &mut known));
+        match known[..] {
+            [] => return None,
+            [(0, size, holder)] if size == first.part.whole && !is_indirect => return Some(Place::Whole(holder)),
+            _ => {}
+        }
+        let pieces = fill_gaps(known.into_iter(), first.part.whole, |_| Holder::Nothing);
         match pieces[..] {
             [(_, Holder::Nothing)] => None,
             _ if is_indirect => self.behind(pieces).filter(|_| matches_memory),
@@ -70,14 +79,14 @@ impl<'a> Locator<'a> {
         (is_known && !self.staleness.some_slot).then_some(Place::Behind(address))
     }
 
-    /// The offset, size and holder of each word of a part, in the order of memory.
-    fn pieces(&self, part: Part, content: Content, holdings: &Holdings) -> Vec<(u64, u64, Holder)> {
+    /// Adds each word of a part that is held somewhere, in the order of memory.
+    fn add_pieces(&self, part: Part, content: Content, holdings: &Holdings, into: &mut Pieces) {
         let machine = &self.subject.target.machine;
         let (memory, word) = (machine.data(), machine.word);
         let (words, step) = match content {
             Content::Value(value) => (&self.subject.selected.words[value][..], word),
             Content::Constant(bits) => (&[Word::Constant(bits)][..], part.width),
-            Content::Unknown => return Vec::new(),
+            Content::Unknown => return,
         };
         let pieces = words.iter().zip((0..part.width).step_by(step as usize)).map(|(word, low)| {
             let bits = step.min(part.width - low);
@@ -88,9 +97,9 @@ impl<'a> Locator<'a> {
                 self.holder(word, bits, holdings),
             )
         });
-        let mut pieces: Vec<_> = pieces.collect();
-        pieces.sort_by_key(|piece| piece.0);
-        pieces
+        let start = into.len();
+        pieces.filter(|piece| piece.2 != Holder::Nothing).for_each(|piece| into.push(piece));
+        into[start..].sort_by_key(|piece| piece.0);
     }
 
     /// Where the low `width` bits of a word are.

@@ -5,6 +5,7 @@ use isakit_assembler::declarations::MAX_SCOPE_DEPTH;
 use isakit_ir::debug::{Call, Debugging, Point, SourceVariable, Variable};
 use isakit_source::Span;
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Opener {
@@ -28,9 +29,8 @@ pub struct Scopes<'a> {
 }
 
 /// What surrounds a point.
-#[derive(Default)]
 pub struct Surroundings {
-    /// Outermost first.
+    /// Outermost first, which is always the function's own.
     pub scopes: Vec<usize>,
     /// Those that are visible, in this call and the calls around it.
     pub variables: Vec<Variable>,
@@ -47,10 +47,11 @@ impl<'a> Scopes<'a> {
         &self.declared_in(variable.call)[variable.index as usize]
     }
 
-    pub fn around(&mut self, point: Point) -> Surroundings {
-        let mut sites: Vec<Point> = self.facts.calls_around(Some(point)).map(|call| call.site).collect();
+    pub fn find_around(&mut self, point: Point, found: &mut Surroundings) {
+        let mut sites: SmallVec<[Point; 4]> = self.facts.calls_around(Some(point)).map(|call| call.site).collect();
         sites.reverse();
-        let mut found = Surroundings { scopes: vec![0], variables: Vec::new() };
+        found.scopes.truncate(1);
+        found.variables.clear();
         // Half of the depth is kept for calls.
         for Point { span, call, .. } in sites.into_iter().chain([point]).take(MAX_SCOPE_DEPTH / 2) {
             if let Some(inlined) = call.filter(|_| self.facts.source_of(call).is_some()) {
@@ -64,7 +65,6 @@ impl<'a> Scopes<'a> {
                 }
             }
         }
-        found
     }
 
     fn declared_in(&self, call: Option<Call>) -> &'a [SourceVariable] {

@@ -9,7 +9,7 @@ use super::tiler::Tiler;
 use super::usage::{Position, Usage, is_invariant};
 use crate::graph::{Atom, WordGraph, sign_extended};
 use crate::mir::Loc;
-use crate::target::{Site, Template};
+use crate::target::{Rule, Site, Template};
 
 /// Every value of so short an immediate is tried. A longer one must be among the constants that it has to give.
 const MAX_SEARCHED_BITS: Width = 6;
@@ -34,7 +34,7 @@ pub struct Match {
 }
 
 /// A pattern and the node that it has still to match, and whether they are an address.
-pub type Pending = SmallVec<[(NodeId, NodeId, bool); 6]>;
+pub(super) type Pending = SmallVec<[(NodeId, NodeId, bool); 6]>;
 
 /// What stays the same throughout one search.
 #[derive(Clone, Copy)]
@@ -46,6 +46,22 @@ pub struct Search<'a> {
 }
 
 impl Tiler<'_> {
+    /// Adds each way in which a rule's patterns match `args`, of which an access's first is its address.
+    pub(super) fn match_rule(
+        &mut self,
+        search: Search,
+        rule: &Rule,
+        args: &[NodeId],
+        is_access: bool,
+        matches: &mut Vec<Match>,
+    ) {
+        let mut pending = Pending::new();
+        for (index, (&pattern, &arg)) in rule.patterns.iter().zip(args).enumerate() {
+            pending.push((pattern, arg, is_access && index == 0));
+        }
+        self.matches(search, pending, Match::default(), matches);
+    }
+
     /// Adds each way to finish `found` to `matches`.
     pub(super) fn matches(&mut self, search: Search, mut pending: Pending, mut found: Match, matches: &mut Vec<Match>) {
         let Search { patterns, root, at } = search;
@@ -98,11 +114,11 @@ impl Tiler<'_> {
                     // Constants stand on the right, but a symbol may be on either side.
                     let may_swap = !patterns.is_static(wanted[1]) || self.graph.is_static(args[0]);
                     if op.is_commutative() && may_swap && args[0] != args[1] {
-                        let mut swapped = pending.clone();
-                        swapped.extend(pairs([args[1], args[0], args[2]]));
+                        let mut swapped = Pending::from_slice(&pending);
+                        pairs([args[1], args[0], args[2]]).for_each(|pair| swapped.push(pair));
                         self.matches(search, swapped, found.clone(), matches);
                     }
-                    pending.extend(pairs(args));
+                    pairs(args).for_each(|pair| pending.push(pair));
                 }
                 (
                     Node::Leaf(Atom::Load { memory, bits, address: wanted, .. }),
@@ -114,7 +130,9 @@ impl Tiler<'_> {
                 _ => return,
             }
         }
-        matches.extend(self.solve(patterns, found));
+        if let Some(found) = self.solve(patterns, found) {
+            matches.push(found);
+        }
     }
 
     /// The node whose register has this one in its low bits.

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 use super::Selector;
-use super::matcher::{Match, Pending, Search};
+use super::matcher::{Match, Search};
 use super::tiler::Tile;
 use super::usage::{Position, is_invariant};
 use crate::graph::Atom;
@@ -45,15 +45,8 @@ impl<'a> Selector<'a> {
         let mut best: Option<(u32, Pair<'a>)> = None;
         for rule in target.rules(goal).iter().filter(|rule| rule.has_further_result && optimises) {
             let search = |root| Search { patterns: target.patterns(rule), root: Some(root), at: Some(at) };
-            let pending: Pending = rule
-                .patterns
-                .iter()
-                .zip(args)
-                .enumerate()
-                .map(|(index, (&it, &arg))| (it, arg, is_access && index == 0))
-                .collect();
             let mut halves = Vec::new();
-            self.tiler.matches(search(args[0]), pending, Match::default(), &mut halves);
+            self.tiler.match_rule(search(args[0]), rule, args, is_access, &mut halves);
             for (half, (site, pattern)) in
                 halves.iter().flat_map(|half| target.further_results(rule).map(move |it| (half, it)))
             {

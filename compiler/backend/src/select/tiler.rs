@@ -8,7 +8,7 @@ use isakit_spec::MemoryId;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
-use super::matcher::{Match, Pending, Search};
+use super::matcher::{Match, Search};
 use super::usage::{Position, Usage, is_invariant};
 use crate::graph::{Atom, WordGraph};
 use crate::mir::Loc;
@@ -145,7 +145,7 @@ impl<'a> Tiler<'a> {
         if untried {
             self.labels[node.index()] = Label::InProgress;
             let at = self.usage(node).home.filter(|_| !is_invariant(&self.graph, node));
-            let mut best = self.direct(node, at);
+            let mut best = self.direct(None, node, at);
             let is_long_number = best.is_none() && self.graph.is_static(node) && !self.is_step(node);
             // An instruction that needs no constant made for it is as good as any, unless a sum could do its work.
             let settled = |tile: &Tile| tile.inputs.iter().all(|input| !self.graph.is_static(input.1));
@@ -160,11 +160,11 @@ impl<'a> Tiler<'a> {
                 self.open_numbers += u32::from(is_long_number);
                 let equals = self.identities(node, best.is_some());
                 for &equal in &equals {
-                    let tile = self.direct(equal, at);
-                    // The ways to make a number come shortest first.
-                    let is_last = tile.is_some() && self.graph.is_static(node);
-                    best = cheaper(best, tile);
-                    if is_last {
+                    if !self.graph.is_static(node) {
+                        best = self.direct(best, equal, at);
+                    } else if let Some(tile) = self.direct(None, equal, at) {
+                        // The ways to make a number come shortest first.
+                        best = cheaper(best, Some(tile));
                         break;
                     }
                 }
@@ -223,31 +223,36 @@ impl<'a> Tiler<'a> {
         !(self.is_frame_code && rule.fixes_general_register)
     }
 
-    fn direct(&mut self, node: NodeId, at: Option<Position>) -> Option<Tile<'a>> {
-        let number = if self.graph.is_static(node) { self.best(Goal::Number, &[node], at) } else { None };
-        let computed = match self.graph.node(node) {
-            Node::Op(Op::Select, [condition, x, y]) => self.by_flags(condition, Goal::Choose, &[x, y], at),
-            Node::Leaf(Atom::Halved(whole)) => self.best(Goal::Halve, &[whole], at),
-            Node::Leaf(Atom::Flagged(condition)) => self.by_flags(condition, Goal::Set, &[], at),
+    /// The cheapest of `best` and the instructions that compute the node as it is written.
+    fn direct(&mut self, mut best: Option<Tile<'a>>, node: NodeId, at: Option<Position>) -> Option<Tile<'a>> {
+        if self.graph.is_static(node) {
+            best = self.improve(best, Goal::Number, &[node], at);
+        }
+        let (goal, arg) = match self.graph.node(node) {
+            Node::Op(Op::Select, [condition, x, y]) => {
+                return cheaper(best, self.by_flags(condition, Goal::Choose, &[x, y], at));
+            }
+            Node::Leaf(Atom::Halved(whole)) => (Goal::Halve, whole),
+            Node::Leaf(Atom::Flagged(condition)) => return cheaper(best, self.by_flags(condition, Goal::Set, &[], at)),
             Node::Op(Op::ZExt, [test, ..])
                 if let Node::Op(op @ (Op::FEq | Op::FLt | Op::FLe), [x, ..]) = self.graph.node(test) =>
             {
-                self.best(Goal::Float(op, self.graph.width(x), self.graph.word()), &[node], at)
+                (Goal::Float(op, self.graph.width(x), self.graph.word()), node)
             }
             Node::Op(op, [x, ..]) if op.is_float() || self.graph.is_floating(node) => {
-                self.best(Goal::Float(op, self.graph.width(x), self.graph.width(node)), &[node], at)
+                (Goal::Float(op, self.graph.width(x), self.graph.width(node)), node)
             }
-            Node::Leaf(Atom::Floating(inner)) => self.floating(inner, self.graph.width(node), at),
-            Node::Leaf(Atom::WordOf { float, low }) => {
-                self.best(Goal::SplitFloat(self.graph.width(float), low), &[float], at)
+            Node::Leaf(Atom::Floating(inner)) => {
+                return cheaper(best, self.floating(inner, self.graph.width(node), at));
             }
-            Node::Op(op, _) => self.best(Goal::Value(op, self.graph.width(node)), &[node], at),
+            Node::Leaf(Atom::WordOf { float, low }) => (Goal::SplitFloat(self.graph.width(float), low), float),
+            Node::Op(op, _) => (Goal::Value(op, self.graph.width(node)), node),
             Node::Leaf(Atom::Load { memory, bits, address, .. }) => {
-                self.access(Goal::Load(memory, bits), &[address], at)
+                return cheaper(best, self.access(Goal::Load(memory, bits), &[address], at));
             }
-            _ => None,
+            _ => return best,
         };
-        cheaper(number, computed)
+        self.improve(best, goal, &[arg], at)
     }
 
     /// The best way to get the low bits of `inner` into a register for floats.
@@ -304,7 +309,7 @@ impl<'a> Tiler<'a> {
         let mut best = self.best(goal, args, at);
         for address in self.address_forms(args[0]) {
             let args: SmallVec<[NodeId; 2]> = std::iter::once(address).chain(args[1..].iter().copied()).collect();
-            best = cheaper(best, self.best(goal, &args, at));
+            best = self.improve(best, goal, &args, at);
         }
         best
     }
@@ -320,23 +325,40 @@ impl<'a> Tiler<'a> {
             (self.graph.build_raw(Op::ZExt, self.target.machine.word, &[condition]), self.graph.word_const(0));
         let is_set = self.graph.build_raw(Op::Ne, 1, &[value, zero]);
         [(condition, false), (condition, true), (is_set, false)].into_iter().find_map(|(condition, desperate)| {
-            let spellings = self.comparisons(condition, desperate).into_iter();
-            let tiles = spellings.filter_map(|way| {
-                Some((
-                    self.best_by(Goal::Branch(way.op, self.graph.width(way.sides[0])), &way.sides, at, suits)?,
-                    way.negated,
-                ))
-            });
-            tiles.min_by_key(|found| found.0.cost)
+            let (mut best, mut negated) = (None, false);
+            for way in self.comparisons(condition, desperate) {
+                let (goal, before) = (Goal::Branch(way.op, self.graph.width(way.sides[0])), cost_of(&best));
+                best = self.improve_by(best, goal, &way.sides, at, suits);
+                negated = if cost_of(&best) == before { negated } else { way.negated };
+            }
+            best.zip(Some(negated))
         })
     }
 
     /// The cheapest rule for the goal whose patterns match `args`, for an instruction that runs `at` that position.
     pub fn best(&mut self, goal: Goal, args: &[NodeId], at: Option<Position>) -> Option<Tile<'a>> {
-        self.best_by(goal, args, at, |_| true)
+        self.improve(None, goal, args, at)
     }
 
-    fn best_by(&mut self, goal: Goal, args: &[NodeId], at: Option<Position>, suits: Suits) -> Option<Tile<'a>> {
+    /// As [`Tiler::best`], but it looks only at what could be cheaper than the `best` so far.
+    fn improve(
+        &mut self,
+        best: Option<Tile<'a>>,
+        goal: Goal,
+        args: &[NodeId],
+        at: Option<Position>,
+    ) -> Option<Tile<'a>> {
+        self.improve_by(best, goal, args, at, |_| true)
+    }
+
+    fn improve_by(
+        &mut self,
+        mut best: Option<Tile<'a>>,
+        goal: Goal,
+        args: &[NodeId],
+        at: Option<Position>,
+        suits: Suits,
+    ) -> Option<Tile<'a>> {
         let swaps = matches!(goal, Goal::Branch(op, _) | Goal::Chain { op, .. } if op.is_commutative());
         let root = matches!(goal, Goal::Value(..) | Goal::Float(..) | Goal::Number).then(|| args[0]);
         let is_access = matches!(
@@ -344,7 +366,6 @@ impl<'a> Tiler<'a> {
             Goal::Load(..) | Goal::Store(..) | Goal::Update(..) | Goal::LoadFloat(..) | Goal::StoreFloat(..)
         );
         let target = self.target;
-        let mut best: Option<Tile<'a>> = None;
         let mut matches = Vec::new();
         for rule in target.rules(goal) {
             if !self.may_use(rule) || !suits(rule) {
@@ -354,13 +375,9 @@ impl<'a> Tiler<'a> {
                 break;
             }
             let search = Search { patterns: target.patterns(rule), root, at };
-            let pending = |args: &[NodeId]| -> Pending {
-                let pairs = rule.patterns.iter().zip(args).enumerate();
-                pairs.map(|(index, (&pattern, &arg))| (pattern, arg, is_access && index == 0)).collect()
-            };
-            self.matches(search, pending(args), Match::default(), &mut matches);
+            self.match_rule(search, rule, args, is_access, &mut matches);
             if swaps {
-                self.matches(search, pending(&[args[1], args[0]]), Match::default(), &mut matches);
+                self.match_rule(search, rule, &[args[1], args[0]], is_access, &mut matches);
             }
             for found in matches.drain(..) {
                 let Some((set, address)) = target.templates[rule.template].outline.modes.zip(found.address) else {
@@ -393,7 +410,8 @@ impl<'a> Tiler<'a> {
             for found in
                 matches.drain(..).filter(|found| !is_root || found.inputs.iter().all(|input| input.1 != address))
             {
-                let cost = self.cost_of_inputs(None, &found.inputs, search).map(|cost| cost.saturating_add(mode.cost));
+                let cost =
+                    self.cost_of_inputs(None, &found.inputs, search, None).map(|cost| cost.saturating_add(mode.cost));
                 addressings.extend(cost.map(|cost| Addressing { mode: index, found, cost }));
             }
         }
@@ -417,29 +435,40 @@ impl<'a> Tiler<'a> {
     ) -> Option<()> {
         let (target, opcode) = (self.target, Opcode { template: rule.template, mode });
         let template = &target.templates[rule.template];
-        let numbers = self.numbers(template, &found)?;
         let of_mode = template.outline.modes.zip(mode).map_or(0, |(set, mode)| target.modes(set).modes[mode].cost);
-        let cost =
-            self.cost_of_inputs(Some((rule, opcode)), &found.inputs, search)?.saturating_add(rule.cost + of_mode);
-        if best.as_ref().is_none_or(|best| cost < best.cost) && target.accepts(opcode, &numbers) {
+        let (own, numbers) = (rule.cost + of_mode, self.numbers(template, &found)?);
+        let limit = cost_of(best).map(|cost| cost.saturating_sub(own));
+        let cost = self.cost_of_inputs(Some((rule, opcode)), &found.inputs, search, limit)?.saturating_add(own);
+        if cost_of(best).is_none_or(|best| cost < best) && target.accepts(opcode, &numbers) {
             *best = Some(Tile { rule, opcode, inputs: found.inputs, numbers, test: None, cost });
         }
         Some(())
     }
 
-    /// `None` if one cannot be computed. With no instruction given, it is the least that they could cost.
+    /// `None` if one cannot be computed, or they reach the `limit`. With no instruction given, it is the least that they
+    /// could cost.
     fn cost_of_inputs(
         &mut self,
         user: Option<(&Rule, Opcode)>,
         inputs: &[(Site, NodeId)],
         Search { root, at, .. }: Search,
+        limit: Option<u32>,
     ) -> Option<u32> {
         // The terms of an address share their cost among its accesses, and so must what is folded from below them.
         let sum = root.filter(|&root| self.graph.as_op(root, Op::Add).is_some()).map(|root| self.usage(root));
         let accesses =
             sum.filter(|sum| sum.value_uses == 0 && self.target.machine.mode_sets() == 0).map_or(0, |sum| sum.uses);
         let (target, mut total) = (self.target, 0u32);
-        for (index, &(site, node)) in inputs.iter().enumerate() {
+        // Those that are priced already go first, as they may reach the limit with no search for the others.
+        let is_priced = |node: NodeId| {
+            self.location(node).is_some() || matches!(self.labels.get(node.index()), Some(Label::Tiled(_)))
+        };
+        let priced = inputs.iter().rev().fold(0u64, |set, input| set << 1 | u64::from(is_priced(input.1)));
+        let having = |bit| inputs.iter().enumerate().filter(move |input| priced >> input.0 & 1 == bit);
+        for (index, &(site, node)) in having(1).chain(having(0)) {
+            if limit.is_some_and(|limit| total >= limit) {
+                return None;
+            }
             if inputs[..index].iter().any(|earlier| earlier.1 == node) {
                 continue;
             }
@@ -480,5 +509,9 @@ impl<'a> Tiler<'a> {
 }
 
 fn cheaper<'a>(first: Option<Tile<'a>>, second: Option<Tile<'a>>) -> Option<Tile<'a>> {
-    first.into_iter().chain(second).min_by_key(|tile| tile.cost)
+    if second.as_ref().is_some_and(|tile| cost_of(&first).is_none_or(|cost| tile.cost < cost)) { second } else { first }
+}
+
+fn cost_of(tile: &Option<Tile>) -> Option<u32> {
+    tile.as_ref().map(|tile| tile.cost)
 }

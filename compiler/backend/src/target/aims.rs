@@ -3,9 +3,12 @@
 //! Its operand may be the address itself, or a count of steps from some origin that the semantics compute from `pc`, as
 //! with a paged jump. Either way the reach is measured, by asking the encoder what fits.
 
+use std::sync::OnceLock;
+
 use isakit_assembler::{Expr, SymbolId};
 use isakit_ops::{Build, Graph, NodeId, Op, Width, mask};
-use isakit_spec::{FormId, OperandKind, Sign};
+use isakit_spec::{OperandKind, Sign};
+use smallvec::SmallVec;
 
 use super::{Binding, Target, Template, TemplateId};
 use crate::graph::{Atom, WordGraph, sign_extended};
@@ -16,7 +19,9 @@ const MISFIT_BIT: i128 = 70;
 #[derive(Debug)]
 pub struct Aim {
     pub slot: usize,
-    pub reach: Reach,
+    /// What the addresses that it points at are multiples of.
+    step: u64,
+    reach: OnceLock<Reach>,
     count: Option<Count>,
 }
 
@@ -78,7 +83,8 @@ impl Target {
     }
 
     pub fn reach(&self, id: TemplateId) -> Reach {
-        self.aim(id).expect("it is pointed at an address").reach
+        let aim = self.aim(id).expect("it is pointed at an address");
+        *aim.reach.get_or_init(|| self.measure(id, aim))
     }
 
     /// In units of the code memory.
@@ -127,9 +133,7 @@ impl Target {
             OperandKind::Immediate { sign, relative: None, bits } => Some(self.count(id, address, bits, sign, step)?),
             _ => return None,
         };
-        let aim = Aim { slot, reach: Reach::TOTAL, count };
-        let form = self.encode(id.into(), &[], &[(slot, Expr::Symbol(SymbolId::from_u32(0)))]);
-        Some(Aim { reach: self.measure(&aim, form.0, &form.1, step), ..aim })
+        Some(Aim { slot, step, reach: OnceLock::new(), count })
     }
 
     /// `None` unless the address grows evenly with the field, by no more than `step`.
@@ -166,11 +170,13 @@ impl Target {
         Some(Count { origin, shift: stride.ilog2(), bits, read, declared })
     }
 
-    fn measure(&self, aim: &Aim, form: FormId, operands: &[Expr], step: u64) -> Reach {
-        let (code, step) = (self.machine.code(), i128::from(step));
+    fn measure(&self, id: TemplateId, aim: &Aim) -> Reach {
+        let (code, step) = (self.machine.code(), i128::from(aim.step));
+        let (form, operands) = self.encode(id.into(), &[], &[(aim.slot, Expr::Symbol(SymbolId::from_u32(0)))]);
         let fits = |here: i128, address: i128| {
             let own = aim.operand(&Expr::Const(here), Expr::Const(address - address.rem_euclid(step)));
-            let values = Vec::from_iter(operands.iter().map(|operand| operand.with_symbols(&own).as_const()));
+            let values: SmallVec<[_; 4]> =
+                operands.iter().map(|operand| operand.with_symbols(&own).as_const()).collect();
             self.machine.check(form, &values, Some(here as u64)).is_ok()
         };
         let (size, alignment) =
@@ -188,7 +194,9 @@ impl Target {
                 };
                 (0..code.address - 1).rev().fold(0, further)
             };
-            let least = [middle, middle - alignment, middle - size].into_iter().map(from).min().unwrap_or(0);
+            let shorten =
+                |least: i128, here| if fits(here, here + direction * least) { least } else { least.min(from(here)) };
+            let least = [middle - alignment, middle - size].into_iter().fold(from(middle), shorten);
             (least - step + 1).max(0) as u64
         };
         Reach { ahead: farthest(1), back: farthest(-1) }

@@ -47,7 +47,8 @@ impl Target {
         };
         (template.summary.is_pure() && template.summary.loads == 1 && template.reads.iter().all(takes_zero))
             .then_some(())?;
-        (self.aim(id)?.reach.ahead >= SHORTEST_REACH_IN_LITERALS * self.literal_units()).then_some(())?;
+        (self.aim(id).is_some() && self.reach(id).ahead >= SHORTEST_REACH_IN_LITERALS * self.literal_units())
+            .then_some(())?;
         self.add_rule(table, Goal::Load(machine.code_memory, machine.word), id, None, &[], Some(output))
     }
 }

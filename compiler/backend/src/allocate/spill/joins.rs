@@ -1,9 +1,7 @@
 //! What each block begins with in registers, and the code on its edges that makes that so.
 
-use smallvec::SmallVec;
-
 use super::{Held, Problem, Restriction, Spiller};
-use crate::allocate::liveness::{LOOP_EXIT, passed};
+use crate::allocate::liveness::LOOP_EXIT;
 use crate::mir::{Action, Exit, Unit, VReg};
 use crate::target::Bank;
 
@@ -12,8 +10,7 @@ impl Spiller<'_> {
     pub(super) fn enter(&mut self, exits: &[Vec<Held>]) -> Vec<VReg> {
         let Problem { function, flow, liveness, restrictions, .. } = *self.problem;
         let (block, data) = (self.block, &function.blocks[self.block]);
-        let earlier = flow.predecessors[block].iter().filter(|&&previous| previous < block);
-        let earlier: Vec<_> = earlier.map(|&previous| (&exits[previous], passed(function, previous, block))).collect();
+        let earlier = || flow.predecessors[block].iter().copied().filter(|&previous| previous < block);
         let after_branch =
             flow.predecessors[block].iter().any(|&previous| matches!(function.blocks[previous].exit, Exit::Branch(_)));
         let is_loop = flow.loop_end[block].is_some();
@@ -25,14 +22,16 @@ impl Spiller<'_> {
             None if flow.depth[block] > 0 => LOOP_EXIT,
             None => data.units.len() as u32,
         };
-        let mut candidates = Vec::new();
+        let (mut candidates, mut arriving) = (Vec::with_capacity(liveness.live_in[block].len()), Vec::new());
         for &(value, next_use) in &liveness.live_in[block] {
-            let arriving = earlier.iter().filter_map(|(held, passed)| match passed.get(&value) {
-                Some(&arg) if function.recipes.contains_key(&arg) => Some(Held::new(arg, arg, 0, true)),
-                arg => held.iter().copied().find(|held| held.value == *arg.unwrap_or(&value)),
-            });
-            let arriving: SmallVec<[Held; 4]> = arriving.collect();
-            let (everywhere, is_param) = (arriving.len() == earlier.len(), data.params.contains(&value));
+            arriving.clear();
+            for previous in earlier() {
+                arriving.extend(match liveness.passed(&function.blocks[previous], block, value) {
+                    Some(arg) if function.recipes.contains_key(&arg) => Some(Held::new(arg, arg, 0, true)),
+                    arg => exits[previous].iter().find(|held| held.value == arg.unwrap_or(value)).copied(),
+                });
+            }
+            let (everywhere, is_param) = (arriving.len() == earlier().count(), liveness.is_param(block, value));
             let wanted = match is_loop {
                 _ if after_branch => everywhere,
                 _ if restrictions[value.index()] == Restriction::OnlyWhileUsed => false,
@@ -64,12 +63,15 @@ impl Spiller<'_> {
         candidates.sort_by_key(|candidate| (candidate.0, candidate.1));
         let mut room = [Bank::General, Bank::Float].map(|bank| 0..self.capacity(bank));
         let held = candidates.into_iter().map(|candidate| candidate.2);
-        self.held = held.filter(|held| room[self.bank(held.value) as usize].next().is_some()).collect();
+        let mut kept = std::mem::take(&mut self.held);
+        kept.clear();
+        kept.extend(held.filter(|held| room[self.bank(held.value) as usize].next().is_some()));
+        self.held = kept;
         if after_branch {
             return Vec::new();
         }
         for index in 0..self.held.len() {
-            if !data.params.contains(&self.held[index].value) {
+            if !liveness.is_param(block, self.held[index].value) {
                 self.held[index].name = self.new_name(self.held[index].value);
             }
         }
@@ -79,13 +81,13 @@ impl Spiller<'_> {
     /// Puts values where `next` expects them, and gives the arguments for its parameters.
     pub(super) fn edge(&mut self, next: usize, expected: &[Held]) -> Vec<VReg> {
         let Problem { function, liveness, slots, .. } = *self.problem;
-        let passed = passed(function, self.block, next);
-        let mut in_registers: Vec<VReg> =
-            expected.iter().map(|held| *passed.get(&held.value).unwrap_or(&held.value)).collect();
+        let block = &function.blocks[self.block];
+        let passed = |value| liveness.passed(block, next, value).unwrap_or(value);
+        let mut in_registers: Vec<VReg> = expected.iter().map(|held| passed(held.value)).collect();
         let mut stores: Vec<(VReg, VReg)> = Vec::new();
         for &(value, _) in liveness.live_in[next].iter().filter(|live| expected.iter().all(|held| held.value != live.0))
         {
-            let source = *passed.get(&value).unwrap_or(&value);
+            let source = passed(value);
             if slots.class(source) != slots.class(value) {
                 stores.push((value, source));
             } else if let Some(index) = self.position(source) {

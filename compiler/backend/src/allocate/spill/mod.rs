@@ -7,14 +7,16 @@
 mod joins;
 mod tidy;
 
+use std::ops::Range;
+
 use isakit_ir::debug::Point;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::liveness::Liveness;
 use super::slots::Slots;
 use crate::flow::Flow;
-use crate::mir::{Block, Exit, Function, Loc, Timeline, Unit, VReg};
+use crate::mir::{Block, Exit, Function, Loc, Timeline, Touch, Unit, VReg};
 use crate::target::{Bank, RegSet, Target};
 
 /// The next use of a value that has none.
@@ -50,7 +52,7 @@ pub struct Spilled {
 
 /// The error is the number of registers that some unit needs at once.
 pub fn spill(problem: &Problem) -> Result<Spilled, usize> {
-    let mut idle = FxHashSet::default();
+    let (mut idle, steps) = (FxHashSet::default(), Steps::new(problem));
     for attempt in 0.. {
         let known = idle.len();
         let values = (0..problem.function.vregs).map(VReg).collect();
@@ -64,7 +66,7 @@ pub fn spill(problem: &Problem) -> Result<Spilled, usize> {
             block: 0,
             now: 0,
         };
-        let mut function = spiller.run()?;
+        let mut function = spiller.run(&steps)?;
         idle = spiller.idle;
         if idle.len() == known || attempt == RETRIES {
             (function.vregs, function.floats) = (spiller.values.len() as u32, spiller.floats);
@@ -73,6 +75,54 @@ pub fn spill(problem: &Problem) -> Result<Spilled, usize> {
         }
     }
     unreachable!("the last attempt is accepted")
+}
+
+/// What every attempt needs to know of the units.
+struct Steps<'a> {
+    /// Block by block, without those of recipes: a value that has one is made only once it is wanted.
+    blocks: Vec<Range<usize>>,
+    all: Vec<Step<'a>>,
+}
+
+struct Step<'a> {
+    unit: &'a Unit,
+    position: u32,
+    line: Timeline,
+    /// Where the values that it touches are next used.
+    later_uses: SmallVec<[(VReg, u32); 4]>,
+}
+
+impl<'a> Steps<'a> {
+    fn new(&Problem { target, function, liveness, .. }: &Problem<'a>) -> Steps<'a> {
+        let in_recipes: FxHashSet<_> = function.recipes.values().flatten().map(|unit| unit.origin).collect();
+        let count = function.blocks.iter().map(|block| block.units.len()).sum();
+        let mut steps = Steps { blocks: Vec::with_capacity(function.blocks.len()), all: Vec::with_capacity(count) };
+        // Each distance holds only in the block that noted it.
+        let mut next = vec![(usize::MAX, NEVER); function.vregs as usize];
+        for (index, Block { units, .. }) in function.blocks.iter().enumerate() {
+            let start = steps.all.len();
+            for &(vreg, distance) in &liveness.live_out[index] {
+                next[vreg.index()] = (index, distance + units.len() as u32);
+            }
+            for (unit, position) in units.iter().zip(0..units.len() as u32).rev() {
+                if !in_recipes.contains(&unit.origin) {
+                    let (line, mut later_uses) = (unit.timeline(target), SmallVec::new());
+                    for &Touch { vreg, .. } in line.uses.iter().chain(&line.defs) {
+                        let (block, distance) = next[vreg.index()];
+                        later_uses.push((vreg, if block == index { distance } else { NEVER }));
+                    }
+                    steps.all.push(Step { unit, position, line, later_uses });
+                }
+                unit.uses().for_each(|vreg| next[vreg.index()] = (index, position));
+            }
+            steps.blocks.push(start..steps.all.len());
+        }
+        steps
+    }
+
+    fn of(&self, block: usize) -> impl Iterator<Item = &Step<'a>> {
+        self.all[self.blocks[block].clone()].iter().rev()
+    }
 }
 
 /// A value in a register.
@@ -123,21 +173,16 @@ impl Spiller<'_> {
         (0..self.held.len()).filter(move |&index| self.bank(self.held[index].value) == bank)
     }
 
-    fn run(&mut self) -> Result<Function, usize> {
+    fn run(&mut self, steps: &Steps) -> Result<Function, usize> {
         let original = self.problem.function;
-        let in_recipes: FxHashSet<_> = original.recipes.values().flatten().map(|unit| unit.origin).collect();
-        let (mut blocks, mut entries, mut exits): (Vec<Block>, Vec<Vec<Held>>, Vec<Vec<Held>>) = Default::default();
+        let mut blocks = Vec::with_capacity(original.blocks.len());
+        let (mut entries, mut exits): (Vec<Vec<Held>>, Vec<Vec<Held>>) = Default::default();
         for (index, block) in original.blocks.iter().enumerate() {
             (self.block, self.now) = (index, 0);
             let params = self.enter(&exits);
             entries.push(self.held.clone());
-            for (unit, later_uses) in block.units.iter().zip(self.later_uses()) {
-                // A value that has a recipe is made only once it is wanted.
-                if !in_recipes.contains(&unit.origin) {
-                    self.unit(unit.clone(), &later_uses)?;
-                }
-                self.now += 1;
-            }
+            self.units.reserve_exact(block.units.len());
+            steps.of(index).try_for_each(|step| self.unit(step))?;
             exits.push(self.held.clone());
             blocks.push(Block { params, units: std::mem::take(&mut self.units), exit: block.exit.clone() });
         }
@@ -145,37 +190,23 @@ impl Spiller<'_> {
             let Exit::Jump(next, args) = &mut block.exit else { continue };
             (self.block, self.now, self.held) = (index, 0, held);
             *args = self.edge(*next, &entries[*next]);
+            block.units.reserve_exact(self.units.len());
             block.units.append(&mut self.units);
         }
         Ok(Function { blocks, ..Function::default() })
     }
 
-    /// For each unit of the block, where the values that it touches are next used.
-    fn later_uses(&self) -> Vec<SmallVec<[(VReg, u32); 4]>> {
-        let Problem { function, flow, liveness, .. } = self.problem;
-        let units = &function.blocks[self.block].units;
-        let live_out = liveness.live_out(function, flow, self.block).into_iter();
-        let mut next: FxHashMap<VReg, u32> =
-            live_out.map(|(vreg, distance)| (vreg, distance + units.len() as u32)).collect();
-        let mut later = vec![SmallVec::new(); units.len()];
-        for (at, unit) in units.iter().enumerate().rev() {
-            later[at]
-                .extend(unit.uses().chain(unit.defs()).map(|vreg| (vreg, next.get(&vreg).copied().unwrap_or(NEVER))));
-            next.extend(unit.uses().map(|vreg| (vreg, at as u32)));
-        }
-        later
-    }
-
-    fn unit(&mut self, mut unit: Unit, later_uses: &[(VReg, u32)]) -> Result<(), usize> {
-        let line = unit.timeline(self.problem.target);
+    fn unit(&mut self, Step { unit, position, line, later_uses }: &Step) -> Result<(), usize> {
+        let mut unit = Unit::clone(unit);
+        self.now = *position;
         let next_use = |vreg: VReg| later_uses.iter().find(|later| later.0 == vreg).map_or(NEVER, |later| later.1);
         let operands: SmallVec<[VReg; 4]> = line.uses.iter().map(|touch| touch.vreg).collect();
         let part =
             |bank| (bank, line.within(self.problem.target.registers.all_of(bank), |vreg| self.bank(vreg) == bank));
         let parts = (!self.floats.is_empty()).then(|| [Bank::General, Bank::Float].map(part));
-        let whole = [(Bank::General, line)];
-        let parts = parts.as_ref().map_or(&whole[..], |parts| parts);
-        if let Some((_, part)) = parts.iter().find(|(bank, part)| part.uses.len() > self.capacity(*bank)) {
+        let whole = parts.is_none().then_some((Bank::General, line));
+        let mut parts = parts.iter().flatten().map(|(bank, part)| (*bank, part)).chain(whole);
+        if let Some((_, part)) = parts.clone().find(|(bank, part)| part.uses.len() > self.capacity(*bank)) {
             return Err(part.uses.len());
         }
         self.bring(&operands, unit.span);
@@ -183,7 +214,7 @@ impl Spiller<'_> {
             (held.next_use, held.idle_since, held.reloaded_for) = (next_use(held.value), None, None);
         }
         unit.rename_uses(|value| Loc::Virtual(self.name_of(value)));
-        parts.iter().try_for_each(|(bank, part)| self.make_room(*bank, part, unit.span))?;
+        parts.try_for_each(|(bank, part)| self.make_room(bank, part, unit.span))?;
         self.held.retain(|held| held.next_use != NEVER);
         for value in unit.defs().filter(|&value| next_use(value) != NEVER) {
             self.held.push(Held::new(value, value, next_use(value), false));
@@ -203,6 +234,10 @@ impl Spiller<'_> {
         } else {
             Restriction::NotAcrossClobbers
         };
+        let is_roomy = self.held.len() + line.uses.len() + line.defs.len() + clobbered <= capacity;
+        if is_roomy && self.held.iter().all(|held| self.restriction(held.value) < limit) {
+            return Ok(());
+        }
         loop {
             let survivors = self.held_in(bank).filter(|&index| self.held[index].next_use != NEVER);
             // The registers needed if the value `leaving` did not outlive the unit.
