@@ -34,7 +34,8 @@ impl Destination {
         let Some(path) = self.path.as_ref().filter(|path| path.is_file()) else { return Ok(()) };
         let Ok(target) = path.canonicalize() else { return Ok(()) };
         let mut inputs = files.iter().map(PathBuf::as_path).chain(sources.names().map(Path::new));
-        if inputs.any(|input| input.canonicalize().is_ok_and(|input| input == target)) {
+        // Most texts are embedded, and one system call shows that.
+        if inputs.any(|input| input.exists() && input.canonicalize().is_ok_and(|input| input == target)) {
             return Err(Error::usage(format!("the output `{}` is also an input", path.display())));
         }
         Ok(())

@@ -10,6 +10,7 @@ use isakit_source::stored::{Unreadable, checksum, seal, unseal};
 use isakit_spec::{Body, FormId, Machine};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
+use smallvec::{SmallVec, smallvec};
 
 use crate::declarations::{Declarations, Mark};
 use crate::elf::{ElfFile, ElfSection, ElfSymbol, Home, find_section, symbol_type, usual_name};
@@ -205,20 +206,22 @@ enum StoredEntry {
 #[derive(Serialize, Deserialize)]
 enum StoredItem {
     Label(u32),
-    Instruction { form: u32, operands: Vec<Vec<Term>>, role: u8 },
-    Value { units: u32, value: Vec<Term> },
+    Instruction { form: u32, operands: Vec<Terms>, role: u8 },
+    Value { units: u32, value: Terms },
     Bytes(Vec<u8>),
     Zeros(u64),
     Align(u64),
     Line { file: u32, line: u32 },
     Org(u64),
-    Define(u32, Vec<Term>),
+    Define(u32, Terms),
     PrologueEnd,
     Frame(FrameRule),
     Mark(Mark),
 }
 
-/// An expression is its terms in postfix order.
+/// An expression, in postfix order.
+type Terms = SmallVec<[Term; 1]>;
+
 #[derive(Serialize, Deserialize)]
 enum Term {
     Const(i128),
@@ -263,10 +266,10 @@ fn store_item(item: &Item, forms: &mut FormTable) -> Option<StoredItem> {
     })
 }
 
-fn terms(expr: &Expr) -> Vec<Term> {
+fn terms(expr: &Expr) -> Terms {
     match expr {
-        Expr::Const(value) => vec![Term::Const(*value)],
-        Expr::Symbol(symbol) => vec![Term::Symbol(symbol.as_u32())],
+        Expr::Const(value) => smallvec![Term::Const(*value)],
+        Expr::Symbol(symbol) => smallvec![Term::Symbol(symbol.as_u32())],
         Expr::Binary(op, sides) => sides.iter().flat_map(terms).chain([Term::Operator(*op as u8)]).collect(),
     }
 }
@@ -332,7 +335,7 @@ impl Restorer<'_> {
         ((index as usize) < self.symbols).then(|| SymbolId::from_u32(index))
     }
 
-    fn expr(&self, terms: Vec<Term>) -> Option<Expr> {
+    fn expr(&self, terms: Terms) -> Option<Expr> {
         let mut stack: Vec<(Expr, usize)> = Vec::new();
         for term in terms {
             let entry = match term {

@@ -52,7 +52,9 @@ impl Shortener<'_> {
             })
         };
         let rivals = self.rivals.entry(*id).or_insert_with(|| {
-            let alike = form.syntax.as_ref().map(|_| machine.forms_beginning(&text())).unwrap_or_default();
+            let has_room = u64::from(form.size) > machine.instruction_alignment();
+            let alike =
+                form.syntax.as_ref().filter(|_| has_room).map(|_| machine.forms_beginning(&text())).unwrap_or_default();
             alike.iter().copied().take_while(|&rival| machine.forms[rival].size < form.size).collect()
         });
         let text = if rivals.is_empty() { String::new() } else { text() };

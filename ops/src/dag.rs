@@ -2,7 +2,8 @@
 
 use std::hash::Hash;
 
-use rustc_hash::FxHashMap;
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
 
 use crate::{Build, Graph, Op, Shape, Width};
 
@@ -11,6 +12,7 @@ use crate::{Build, Graph, Op, Shape, Width};
 pub struct NodeId(pub u32);
 
 impl NodeId {
+    #[inline]
     pub fn index(self) -> usize {
         self.0 as usize
     }
@@ -25,14 +27,13 @@ pub enum Node<L> {
 
 #[derive(Clone, Debug)]
 pub struct Dag<L> {
-    nodes: Vec<(Node<L>, Width)>,
-    numbering: FxHashMap<(Node<L>, Width), NodeId>,
+    nodes: IndexSet<(Node<L>, Width), FxBuildHasher>,
 }
 
 impl<L> Default for Dag<L> {
     fn default() -> Self {
         // Room for most instructions' semantics, of which there are many, each in a graph of its own.
-        Dag { nodes: Vec::with_capacity(28), numbering: FxHashMap::with_capacity_and_hasher(28, Default::default()) }
+        Dag { nodes: IndexSet::with_capacity_and_hasher(14, FxBuildHasher) }
     }
 }
 
@@ -101,10 +102,7 @@ impl<L: Copy + Eq + Hash> Dag<L> {
     }
 
     fn intern(&mut self, node: Node<L>, width: Width) -> NodeId {
-        *self.numbering.entry((node, width)).or_insert_with(|| {
-            self.nodes.push((node, width));
-            NodeId(self.nodes.len() as u32 - 1)
-        })
+        NodeId(self.nodes.insert_full((node, width)).0 as u32)
     }
 }
 

@@ -5,11 +5,13 @@ use std::ops::{BitAnd, BitOr, BitXor, Not, Shl, Shr};
 use crate::{Op, Width};
 
 /// The low `width` bits set.
+#[inline]
 pub const fn mask(width: Width) -> u128 {
     if width == 0 { 0 } else { u128::MAX >> (128 - width) }
 }
 
 /// A `width`-bit value read as two's complement.
+#[inline]
 pub const fn to_signed(value: u128, width: Width) -> i128 {
     ((value << (128 - width)) as i128) >> (128 - width)
 }

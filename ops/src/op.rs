@@ -67,6 +67,7 @@ impl Op {
         Op::ZExt, Op::SExt, Op::Trunc, Op::Select, Op::Carry, Op::Overflow,
     ];
 
+    #[inline]
     pub const fn arity(self) -> usize {
         match self {
             Op::ZExt | Op::SExt | Op::Trunc => 1,
@@ -77,6 +78,7 @@ impl Op {
     }
 
     /// Whether the first two operands may be swapped.
+    #[inline]
     pub const fn is_commutative(self) -> bool {
         use Op::*;
         matches!(
@@ -85,6 +87,7 @@ impl Op {
         )
     }
 
+    #[inline]
     pub const fn is_float(self) -> bool {
         self as usize >= Op::ALL.len()
     }

@@ -112,7 +112,7 @@ impl Finder<'_> {
     }
 
     fn joined(&self, first: &Cut, second: &Cut) -> Option<Cut> {
-        let mut cut = first.clone();
+        let mut cut = Cut::from_slice(first);
         for value in second {
             if let Err(position) = cut.binary_search(value) {
                 (cut.len() < self.target.fusions().most_inputs).then_some(())?;
@@ -127,8 +127,10 @@ impl Finder<'_> {
         let (function, fusions) = (self.function, self.target.fusions());
         (self.uses[root] > 0 && function.values[root].width == self.target.machine.word).then_some(())?;
         let mut best: Option<(u32, Choice)> = None;
+        let mut done = SmallVec::new();
         for cut in self.cuts.get(&root)? {
-            let Some(result) = self.fold(root, cut, &mut SmallVec::new(), &mut FirstTrial) else { continue };
+            done.clear();
+            let Some(result) = self.fold(root, cut, &mut done, &mut FirstTrial) else { continue };
             let fingerprint = (cut.len(), cut.iter().position(|&value| function.values[value].width == 1), result);
             // A choice of a constant may equal an instruction only for the values that its inputs can have, as
             // `bit ? 7 : 0` is the lesser of 7 and a bit above that.

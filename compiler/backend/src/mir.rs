@@ -35,7 +35,7 @@ impl Loc {
 }
 
 /// Blocks stand in reverse postorder. A block that is reached by a branch has no other predecessor and no parameters.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Function {
     pub blocks: Vec<Block>,
     pub vregs: u32,
@@ -47,21 +47,21 @@ pub struct Function {
     pub words: SecondaryMap<Value, Vec<Word>>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Word {
     Constant(u128),
     /// It may be computed in several blocks, or in none.
     Computed(SmallVec<[VReg; 1]>),
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Block {
     pub params: Vec<VReg>,
     pub units: Vec<Unit>,
     pub exit: Exit<VReg>,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub enum Exit<V> {
     Jump(usize, Vec<V>),
     /// The last unit jumps to the first block, or else goes on to the second.
@@ -85,7 +85,7 @@ impl<V> Exit<V> {
 }
 
 /// Operations that nothing may come between, because they pass values in scratch registers.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Unit {
     pub operations: SmallVec<[Operation; 1]>,
     /// It has an effect beyond its results.
@@ -96,14 +96,14 @@ pub struct Unit {
 }
 
 /// Copies the inputs to their sites all at once, acts, and copies the outputs from theirs.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Operation {
     pub action: Action,
     pub inputs: SmallVec<[(Site, Loc); 3]>,
     pub outputs: SmallVec<[(Site, Loc); 1]>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Action {
     /// Nothing but the copies.
     Transfer,
@@ -135,6 +135,13 @@ pub struct Assembly {
     pub span: Span,
 }
 
+/// No two statements count as the same.
+impl PartialEq for Assembly {
+    fn eq(&self, other: &Assembly) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
 #[derive(Debug)]
 pub enum Spelling {
     /// This many bits of a register.
@@ -147,7 +154,7 @@ pub enum Spelling {
     Name(String, SymbolId),
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Destination {
     Symbol(SymbolId),
     /// The address in the registers that the machine's indirect call takes.

@@ -11,7 +11,7 @@ use isakit_source::{Diagnostic, Diagnostics};
 use isakit_spec::{Endian, image};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::allocate::{Allocation, Conflicts, allocate, check, conflicts};
+use crate::allocate::{Allocation, Attempt, Conflicts, allocate, check, conflicts};
 use crate::describe::{Describer, History, Holdings, Staleness, Subject};
 use crate::emit::{
     Expander, Failure, Frame, Handler, Instruction, Kind, Snippets, Trimmings, lay_out, may_outgrow_jumps, on_entry,
@@ -267,11 +267,20 @@ impl Program<'_> {
             && function.placed_effects().any(|effect| effect.kind.is_call());
         let returns_twice =
             function.placed_effects().any(|effect| effect.kind == EffectKind::Intrinsic(Intrinsic::SetJump));
+        let mut earlier = None;
         let (selected, allocation, mut code, results) = loop {
             let (body, needs) = lower(self, source, (&schedule, &fused), &convention, &frame);
+            let saves_link = needs.makes_calls && !source.is_start() && !function.traits.is_naked;
+            let saved_words = if saves_link { target.registers.link.len() as u64 } else { 0 };
+            if frame.fit_least(needs, saved_words) && needs.depends_on_frame {
+                continue;
+            }
             let selected = select(target, body, if self.options.hoist { Mode::Hoisting } else { Mode::Plain })?;
-            let allocation = allocate(target, &selected, self.allowed(&selected, &frame), returns_twice)?;
+            let allowed = self.allowed(&selected, &frame);
+            let reused = earlier.take().and_then(|it: Attempt| it.allocation_for(&selected, allowed));
+            let allocation = reused.map_or_else(|| allocate(target, &selected, allowed, returns_twice), Ok)?;
             let Some(code) = self.expand(source, &allocation, needs, convention.preserved, &mut frame)? else {
+                earlier = Some(Attempt { selected, allowed, allocation });
                 continue;
             };
             if let Some(handler) = &mut handler

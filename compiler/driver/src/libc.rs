@@ -1,13 +1,9 @@
 //! The C library, which is embedded as source. A file of it is compiled only when a program reaches a name in it.
 //!
-//! A file's names are found without compiling it, from the lines that begin with a letter or `_`: each that is not
-//! `static`, `extern`, a `typedef` or a prototype defines the name before its first `(`, `[`, `=` or `;`.
-//!
 //! A few names have a second, empty definition in [`ABSENT`], which serves unless something else brings in their file.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
-use std::sync::LazyLock;
 
 use isakit_assembler::{Names, may_provide};
 use isakit_ir::{Linkage, Module, Symbol};
@@ -19,6 +15,8 @@ use crate::front::FrontEnds;
 type File = (&'static str, &'static str);
 
 const FILES: &[File] = include!(concat!(env!("OUT_DIR"), "/libc.rs"));
+/// Each name, in order, with the index of a file that defines it. `build.rs` says how they are found.
+const NAMES: &[(&str, usize)] = include!(concat!(env!("OUT_DIR"), "/names.rs"));
 const ABSENT: &str = "<libc>/src/absent.c";
 /// The files and names that a platform's own library lacks, or has with other types.
 const PRIVATE: [&str; 11] = [
@@ -38,37 +36,22 @@ const PRIVATE: [&str; 11] = [
 const PASS_FLOATS: (&str, File) = ("__pass_floats", ("<libc>/object.c", "void __pass_floats(void) {}"));
 const FLOAT_PRINTER: &str = "__format_float";
 
-static DEFINERS: LazyLock<HashMap<&str, File>> =
-    LazyLock::new(|| sources().flat_map(|file| defined_names(file.1).map(move |name| (name, file))).collect());
-
 pub fn file(path: &Path) -> Option<&'static str> {
-    FILES.iter().find(|file| Path::new(file.0) == path).map(|file| file.1)
+    let name = path.file_name()?.to_str()?;
+    FILES.iter().find(|file| file.0.ends_with(name) && Path::new(file.0) == path).map(|file| file.1)
 }
 
 pub fn is_in_library(name: &str) -> bool {
-    DEFINERS.contains_key(name)
+    definer(name).is_some()
 }
 
-fn sources() -> impl Iterator<Item = File> {
-    FILES.iter().copied().filter(|file| file.0.ends_with(".c") && file.0 != ABSENT)
+fn definers(name: &str) -> impl Iterator<Item = File> {
+    let from = &NAMES[NAMES.partition_point(|entry| entry.0 < name)..];
+    from.iter().take_while(move |entry| entry.0 == name).map(|entry| FILES[entry.1])
 }
 
-fn defined_names(text: &str) -> impl Iterator<Item = &str> {
-    let is_letter = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';
-    text.lines().filter(move |line| line.starts_with(is_letter)).filter_map(move |line| {
-        if ["static ", "extern ", "typedef "].iter().any(|word| line.starts_with(word)) {
-            return None;
-        }
-        let line = line.split("//").next()?.trim_end();
-        let line = line.rsplit_once(")) ").filter(|_| line.starts_with("__attribute__")).map_or(line, |split| split.1);
-        let (head, tail) = line.split_at(line.find(['(', '[', '=', ';', '{'])?);
-        // The name of a pointer to a function, or of a function that returns one, comes after a parenthesis.
-        let (head, tail) = tail
-            .strip_prefix("(*")
-            .map_or(Some((head, tail)), |rest| Some(rest.split_at(rest.find(['(', '[', ')'])?)))?;
-        let is_prototype = tail.starts_with('(') && line.ends_with(';');
-        head.trim_end().rsplit(|letter| !is_letter(letter)).next().filter(|_| !is_prototype && !tail.starts_with('{'))
-    })
+fn definer(name: &str) -> Option<File> {
+    definers(name).filter(|file| file.0 != ABSENT).last()
 }
 
 /// Tin's built-in forms and standard library call it, and mark what they call as lax. A program's own `extern` is for
@@ -77,7 +60,7 @@ pub fn is_needed_by_tin(module: &Module, outside: Option<&Names>) -> bool {
     module.symbols().filter(|&symbol| module.linkage(symbol) == Linkage::Import).any(|symbol| {
         let name = module.name(symbol);
         matches!(symbol, Symbol::Function(id) if module.functions[id].traits.is_lax)
-            || outside.is_some_and(|outside| !outside.defined.contains(name) && DEFINERS.contains_key(name))
+            || outside.is_some_and(|outside| !outside.defined.contains(name) && is_in_library(name))
     })
 }
 
@@ -99,8 +82,8 @@ pub fn complete(
         .into_iter()
         .flat_map(Names::missing)
         .chain(in_assembly.iter().map(String::as_str).filter(|name| !is_outside(name)));
-    for (name, &file) in wanted.filter_map(|name| DEFINERS.get_key_value(name)) {
-        if !exports.contains(*name) {
+    for (name, file) in wanted.filter_map(|name| Some((name, definer(name)?))) {
+        if !exports.contains(name) {
             link_part(module, compile(file)?, is_outside)?;
             exports = exported_names(module);
         }
@@ -136,7 +119,7 @@ pub fn add_private_parts(
 ) -> Result<(), Diagnostics> {
     let private_file = |name: &str| {
         let is_private = |file: &File| PRIVATE.iter().any(|&it| it == name || Path::new(file.0).ends_with(it));
-        if name == PASS_FLOATS.0 { Some(PASS_FLOATS.1) } else { DEFINERS.get(name).copied().filter(is_private) }
+        if name == PASS_FLOATS.0 { Some(PASS_FLOATS.1) } else { definer(name).filter(is_private) }
     };
     let (own, mut linked) = (exported_names(module), HashSet::new());
     loop {
@@ -173,8 +156,7 @@ fn link_reached(
     let absent = (ABSENT, file(Path::new(ABSENT)).expect("it is embedded"));
     // There is no telling what outside code passes to this.
     let is_alone = outside.is_some_and(|outside| *outside == Names::default());
-    let is_optional =
-        |name: &str| defined_names(absent.1).any(|own| own == name) && (is_alone || name != FLOAT_PRINTER);
+    let is_optional = |name: &str| definers(name).any(|file| file.0 == ABSENT) && (is_alone || name != FLOAT_PRINTER);
     let (mut reached, mut postponed) = (HashSet::<Symbol>::from_iter(pending.iter().copied()), Vec::new());
     while let Some((symbol, is_last)) = pending.pop().zip(Some(false)).or_else(|| postponed.pop().zip(Some(true))) {
         let name = module.name(symbol);
@@ -183,7 +165,7 @@ fn link_reached(
             postponed.push(symbol);
             continue;
         }
-        if let Some(&file) = if is_last { Some(&absent) } else { DEFINERS.get(name) }.filter(|_| is_missing) {
+        if let Some(file) = if is_last { Some(absent) } else { definer(name) }.filter(|_| is_missing) {
             link_part(module, compile(file)?, is_outside)?;
         }
         pending.extend(module.references(symbol).into_iter().filter(|&next| reached.insert(next)));
@@ -227,13 +209,12 @@ mod tests {
             let (mut texts, options) = (Sources::default(), Options::default());
             let compiler = Compiler::new(load(&mut texts, isa, &[]).unwrap().into()).unwrap();
             let front = FrontEnds::new(&texts, compiler.model(), &options);
-            for (path, text) in sources() {
+            for &(path, text) in FILES.iter().filter(|file| file.0.ends_with(".c") && file.0 != ABSENT) {
                 let program = front.compile_library(path, text).map_err(|errors| texts.render(&errors, false));
                 let module = isakit_hir::lower(&program.unwrap_or_else(|errors| panic!("{errors}")), false);
                 let exports = module.symbols().filter(|&symbol| module.linkage(symbol) == Linkage::Export);
                 let names = exports.map(|symbol| module.name(symbol));
-                let missed =
-                    BTreeSet::from_iter(names.filter(|name| DEFINERS.get(name).is_none_or(|file| file.0 != path)));
+                let missed = BTreeSet::from_iter(names.filter(|name| definer(name).is_none_or(|file| file.0 != path)));
                 assert!(missed.is_empty(), "{path} on {isa}: {missed:?}");
             }
         }

@@ -1,6 +1,8 @@
 //! The shape of a function's control flow: order, predecessors, dominators and natural loops.
 
-use cranelift_entity::SecondaryMap;
+use std::ops::{Index, IndexMut};
+
+use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 
 use crate::{Block, Function};
@@ -10,8 +12,12 @@ use crate::{Block, Function};
 pub struct Cfg {
     /// Reverse postorder, with each loop's blocks together and a branch's `then` before its `otherwise`.
     pub order: Vec<Block>,
-    nodes: SecondaryMap<Block, Node>,
+    nodes: Nodes,
 }
+
+/// Blocks that are added later count as unreachable. A `SecondaryMap` would do that too, but is slow to fill.
+#[derive(Clone, Debug, Default)]
+struct Nodes(Vec<Node>, Node);
 
 #[derive(Clone, Debug, Default)]
 struct Node {
@@ -33,7 +39,8 @@ impl Cfg {
     pub fn new(function: &Function) -> Cfg {
         let mut cfg = Cfg::default();
         if !function.blocks.is_empty() {
-            cfg.nodes.resize(function.blocks.len());
+            cfg.nodes.0.resize_with(function.blocks.len(), Node::default);
+            cfg.order.reserve_exact(function.blocks.len());
             cfg.find_order(function);
             cfg.find_dominators(function);
             cfg.find_loops();
@@ -101,7 +108,8 @@ impl Cfg {
     fn find_order(&mut self, function: &Function) {
         let successors = |block: Block| function.blocks[block].terminator.edges().rev();
         let entry = function.entry();
-        let mut stack = vec![(entry, successors(entry))];
+        let mut stack = Vec::with_capacity(function.blocks.len());
+        stack.push((entry, successors(entry)));
         while let Some((block, edges)) = stack.last_mut() {
             let block = *block;
             match edges.next() {
@@ -130,18 +138,39 @@ impl Cfg {
 
     /// Cooper, Harvey and Kennedy, "A Simple, Fast Dominance Algorithm".
     fn find_dominators(&mut self, function: &Function) {
-        let mut changed = true;
-        let mut sources = Vec::new();
-        while std::mem::take(&mut changed) {
-            for &block in &self.order[1..] {
+        self.improve_dominators();
+        self.number_dominators(function);
+        // One round is enough unless some cycle has several ways in.
+        let is_entered_once = |&block: &Block| {
+            self.predecessors(block)
+                .iter()
+                .all(|&from| self.position(from) < self.position(block) || self.dominates(block, from))
+        };
+        if !self.order.iter().all(is_entered_once) {
+            while self.improve_dominators() {}
+            self.order.iter().for_each(|&block| self.nodes[block].dominated = 0);
+            self.number_dominators(function);
+        }
+    }
+
+    fn improve_dominators(&mut self) -> bool {
+        let (mut changed, mut sources) = (false, Vec::new());
+        for &block in &self.order[1..] {
+            let idom = if let &[only] = self.predecessors(block) {
+                Some(only)
+            } else {
                 let done = |&from: &Block| from == self.order[0] || self.idom(from).is_some();
                 sources.extend(self.predecessors(block).iter().copied().filter(done));
                 // Latest first, so that where many nested branches join, the tree is climbed once and not for each.
                 sources.sort_unstable_by_key(|&from| std::cmp::Reverse(self.position(from)));
-                let idom = sources.drain(..).reduce(|a, b| self.common_dominator(a, b));
-                changed |= std::mem::replace(&mut self.nodes[block].idom, idom) != idom;
-            }
+                sources.drain(..).reduce(|a, b| self.common_dominator(a, b))
+            };
+            changed |= std::mem::replace(&mut self.nodes[block].idom, idom) != idom;
         }
+        changed
+    }
+
+    fn number_dominators(&mut self, function: &Function) {
         for &block in self.order.iter().rev() {
             self.nodes[block].dominated += 1;
             if let Some(idom) = self.nodes[block].idom {
@@ -159,9 +188,9 @@ impl Cfg {
 
     /// Walks back from each back edge, inner loops first. A cycle with several ways in is not counted as a loop.
     fn find_loops(&mut self) {
+        let mut work: Vec<Block> = Vec::new();
         for &header in self.order.iter().rev() {
-            let mut work: Vec<Block> =
-                self.predecessors(header).iter().copied().filter(|&from| self.dominates(header, from)).collect();
+            work.extend(self.predecessors(header).iter().filter(|&&from| self.dominates(header, from)));
             if work.is_empty() {
                 continue;
             }
@@ -201,5 +230,19 @@ impl Cfg {
             self.nodes[block].loop_depth = around.map_or(0, |header| self.loop_depth(header)) + u32::from(is_header);
         }
         self.number();
+    }
+}
+
+impl Index<Block> for Nodes {
+    type Output = Node;
+
+    fn index(&self, block: Block) -> &Node {
+        self.0.get(block.index()).unwrap_or(&self.1)
+    }
+}
+
+impl IndexMut<Block> for Nodes {
+    fn index_mut(&mut self, block: Block) -> &mut Node {
+        &mut self.0[block.index()]
     }
 }

@@ -161,6 +161,7 @@ impl Function {
         Function { params, ..function }
     }
 
+    #[inline]
     pub fn entry(&self) -> Block {
         Block(0)
     }
@@ -196,6 +197,7 @@ impl Function {
     }
 
     /// The operands of an operation. Other values have none.
+    #[inline]
     pub fn operands(&self, value: Value) -> &[Value] {
         match &self.values[value].def {
             Def::Op(op, args) => &args[..op.arity()],
@@ -203,6 +205,7 @@ impl Function {
         }
     }
 
+    #[inline]
     pub fn constant_of(&self, value: Value) -> Option<u128> {
         match self.values[value].def {
             Def::Const(bits) => Some(bits),
@@ -255,10 +258,17 @@ impl Function {
     /// How many times each value is used by an effect, a terminator or an operation that is itself used.
     pub fn use_counts(&self) -> SecondaryMap<Value, u32> {
         let mut counts = self.per_value();
-        self.blocks.keys().for_each(|block| self.uses(block).for_each(|value| counts[value] += 1));
+        let count = |counts: &mut SecondaryMap<Value, u32>, values: &[Value]| {
+            values.iter().for_each(|&value| counts[value] += 1)
+        };
+        for block in self.blocks.values() {
+            block.effects.iter().for_each(|&effect| count(&mut counts, &self.effects[effect].args));
+            count(&mut counts, block.terminator.operands());
+            block.terminator.edges().for_each(|edge| count(&mut counts, &edge.args));
+        }
         for value in self.values.keys().rev() {
             if counts[value] > 0 {
-                self.operands(value).iter().for_each(|&operand| counts[operand] += 1);
+                count(&mut counts, self.operands(value));
             }
         }
         counts
@@ -303,6 +313,7 @@ impl Terminator {
     }
 
     /// The condition or the returned values: what is used apart from the arguments of edges.
+    #[inline]
     pub fn operands(&self) -> &[Value] {
         match self {
             Terminator::Branch { condition, .. } => std::slice::from_ref(condition),

@@ -27,14 +27,17 @@ struct Relay {
 
 fn thread_edges(function: &mut Function, cfg: &Cfg) -> bool {
     let uses = function.use_counts();
-    let mut relays = function.per_block::<Option<Relay>>();
+    let mut relays = function.per_block::<Option<Box<Relay>>>();
     // Passing a header would give its loop a second way in.
     for &block in cfg.order[1..].iter().filter(|&&block| !cfg.is_loop_header(block)) {
-        relays[block] = Relay::of(function, block, &uses);
+        relays[block] = Relay::of(function, block, &uses).map(Box::new);
     }
     let mut builder = Builder::new(function);
     let mut passed = EntitySet::new();
     for &block in &cfg.order {
+        if builder.function.blocks[block].terminator.edges().all(|edge| relays[edge.block].is_none()) {
+            continue;
+        }
         let mut terminator = builder.function.blocks[block].terminator.clone();
         for edge in terminator.edges_mut() {
             for _ in 0..MAX_HOPS {
@@ -121,9 +124,10 @@ impl Relay {
 fn merge_blocks(function: &mut Function, cfg: &Cfg, replacements: &mut Replacements) -> bool {
     let mut changed = false;
     for &block in &cfg.order {
-        while let Terminator::Jump(edge) = function.blocks[block].terminator.clone()
+        while let Terminator::Jump(edge) = &function.blocks[block].terminator
             && cfg.predecessors(edge.block).len() == 1
         {
+            let edge = edge.clone();
             let next = &mut function.blocks[edge.block];
             next.params.iter().zip(edge.args).for_each(|(&param, arg)| replacements.insert(param, arg));
             let (effects, span) = (std::mem::take(&mut next.effects), next.span);

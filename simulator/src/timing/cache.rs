@@ -69,6 +69,16 @@ impl Cache {
 
     #[inline(always)]
     pub fn touch(&self, tables: &mut [u64], line: u64, direction: Direction) -> Found {
+        let first = &mut tables[self.set(line)];
+        if *first & !DIRTY != line {
+            return self.search(tables, line, direction);
+        }
+        *first |= self.mark(direction);
+        Found::default()
+    }
+
+    #[inline(never)]
+    fn search(&self, tables: &mut [u64], line: u64, direction: Direction) -> Found {
         let (set, count, mark) = (self.set(line), self.shape.ways as usize, self.mark(direction));
         let ways = &mut tables[set..][..count];
         if let Some(way) = ways.iter().position(|way| way & !DIRTY == line) {

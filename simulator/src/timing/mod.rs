@@ -177,7 +177,9 @@ impl Model {
 
     #[inline(always)]
     pub fn fetch(&self, tables: &mut [u64], line: u64, backlog: u32, counts: &mut Counts) {
-        if self.instruction_cache.is_some_and(|cache| cache.touch(tables, line, Direction::Load).is_miss) {
+        if let Some(cache) = &self.instruction_cache
+            && cache.touch(tables, line, Direction::Load).is_miss
+        {
             *counts += self.instruction_miss(backlog, 0);
         }
     }
@@ -205,7 +207,8 @@ impl Model {
 
     #[inline(always)]
     fn access(&self, tables: &mut [u64], issue: &Issue, transfer: Transfer, address: u64, counts: &mut Counts) {
-        let cache = self.cache_for(transfer).filter(|_| !self.devices.contains(&address));
+        let cache =
+            self.data_cache.as_ref().filter(|_| self.cache_for(transfer).is_some() && !self.devices.contains(&address));
         *counts += self.access_cost(transfer, cache.is_some());
         let window = self.replay_for(transfer).map_or(0, |replay| replay.window as usize);
         let recent = self.recent_stores..self.recent_stores + window;
@@ -315,11 +318,16 @@ impl Model {
         counts: &mut Counts,
     ) {
         let (Some(predictor), Some(branch)) = (&self.predictor, demands.predicted()) else { return };
-        let guess = predictor.foresee(demands.pc, branch, jumped_to.is_some()).unwrap_or_else(|| {
-            let guess = predictor.judge(tables, demands, branch, jumped_to);
-            *counts += predictor.cost(guess);
-            guess
-        });
+        let guess = match predictor.foresee(demands.pc, branch, jumped_to.is_some()) {
+            Some(guess) => guess,
+            None => match predictor.judge(tables, demands, branch, jumped_to) {
+                Guess::Right => return,
+                guess => {
+                    *counts += predictor.cost(guess);
+                    guess
+                }
+            },
+        };
         if guess != Guess::Wrong {
             return;
         }

@@ -3,6 +3,7 @@
 //! Fixed registers never constrain a value's colour. A unit copies to and from them itself, so they are only hints to
 //! the values involved and clobbers to the rest.
 
+mod again;
 mod check;
 mod colour;
 mod conflicts;
@@ -13,6 +14,7 @@ mod spill;
 
 use isakit_source::Diagnostic;
 
+pub use again::Attempt;
 pub use check::check;
 pub use conflicts::{Coloured, Conflicts, conflicts};
 

@@ -79,7 +79,16 @@ impl Frame {
             self.slot = size(target.registers.first(Bank::Float));
         }
         (self.outgoing_words, self.saved) = (needs.outgoing_words, saved);
-        let needed = self.spill_slot(allocation.slots).next_multiple_of(self.locals_align);
+        self.reserve(self.spill_slot(allocation.slots), needs)
+    }
+
+    /// Makes the room that is sure to be needed whatever the allocation, and tells whether that moved the locals.
+    pub fn fit_least(&mut self, needs: Needs, saved_words: u64) -> bool {
+        self.reserve((needs.outgoing_words + saved_words) * self.word, needs)
+    }
+
+    fn reserve(&mut self, size: u64, needs: Needs) -> bool {
+        let needed = size.next_multiple_of(self.locals_align);
         let moved = needed > self.reserved || needs.homes > self.homes;
         (self.reserved, self.homes) = (self.reserved.max(needed), self.homes.max(needs.homes));
         moved

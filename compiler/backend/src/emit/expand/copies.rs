@@ -6,9 +6,12 @@ use smallvec::SmallVec;
 use super::{Failure, Instruction, Snippet, Writer};
 use crate::target::{Reg, members};
 
+/// Each is `(to, from)`.
+pub type Copies = SmallVec<[(Reg, Reg); 4]>;
+
 impl Writer<'_, '_> {
-    /// Does all the copies, each `(to, from)`, as if at once.
-    pub(super) fn copy_all(&mut self, mut copies: Vec<(Reg, Reg)>) -> Result<(), Failure> {
+    /// Does all the copies as if at once.
+    pub(super) fn copy_all(&mut self, mut copies: Copies) -> Result<(), Failure> {
         let target = self.context.target;
         copies.retain(|copy| copy.0 != copy.1);
         // Those that pass through scratch registers go before those that fill them.

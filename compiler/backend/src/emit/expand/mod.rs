@@ -10,6 +10,7 @@ use isakit_ir::debug::Point;
 use isakit_source::Diagnostic;
 use smallvec::SmallVec;
 
+use self::copies::Copies;
 use super::frame::Frame;
 use super::instruction::{Holder, Instruction, Kind, tidy};
 use super::snippet::{Snippet, Snippets};
@@ -74,6 +75,7 @@ impl Expander<'_> {
             live = live & !set(&mut unit.defs()) | set(&mut unit.uses());
         }
         let mut writer = Writer::new(self);
+        writer.code.reserve(block.units.len());
         for (position, (unit, busy)) in block.units.iter().zip(busy).enumerate() {
             writer.span = unit.span.or(writer.span);
             writer.prepared = 0;
@@ -92,7 +94,7 @@ impl Expander<'_> {
         let mut live_out = allocation.live_out[index];
         if let Exit::Jump(next, args) = &block.exit {
             let params = &allocation.function.blocks[*next].params;
-            let copies: Vec<_> = params
+            let copies = params
                 .iter()
                 .zip(args)
                 .map(|(param, arg)| (allocation.colours[param.index()], allocation.colours[arg.index()]))
@@ -196,7 +198,7 @@ impl<'a, 'b> Writer<'a, 'b> {
             sites.retain(|input| input.0 != tied && input.0 != other);
             sites.extend(swapped.iter().map(physical));
         }
-        let mut copies = Vec::new();
+        let mut copies = Copies::new();
         for (site, reg) in &mut sites {
             let destination = match *site {
                 Site::Fixed(fixed) => fixed,
