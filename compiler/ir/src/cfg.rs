@@ -75,7 +75,14 @@ impl Cfg {
     }
 
     /// The deepest block that dominates both.
-    pub fn common_dominator(&self, mut a: Block, mut b: Block) -> Block {
+    pub fn common_dominator(&self, a: Block, b: Block) -> Block {
+        let (earlier, later) = if self.position(a) < self.position(b) { (a, b) } else { (b, a) };
+        let mut above = std::iter::successors(Some(earlier), |&block| self.idom(block));
+        above.find(|&block| block == later || self.dominates(block, later)).expect("the entry dominates both")
+    }
+
+    /// The same, while the tree is still being found.
+    fn meeting_point(&self, mut a: Block, mut b: Block) -> Block {
         while a != b {
             let later = if self.position(a) > self.position(b) { &mut a } else { &mut b };
             *later = self.idom(*later).expect("only the entry has no dominator, and it comes first");
@@ -163,7 +170,7 @@ impl Cfg {
                 sources.extend(self.predecessors(block).iter().copied().filter(done));
                 // Latest first, so that where many nested branches join, the tree is climbed once and not for each.
                 sources.sort_unstable_by_key(|&from| std::cmp::Reverse(self.position(from)));
-                sources.drain(..).reduce(|a, b| self.common_dominator(a, b))
+                sources.drain(..).reduce(|a, b| self.meeting_point(a, b))
             };
             changed |= std::mem::replace(&mut self.nodes[block].idom, idom) != idom;
         }

@@ -3,6 +3,7 @@
 //! Copies are first coalesced wherever they do not interfere. If that leaves a value with no colour, those around it are
 //! coalesced only where Briggs's test shows it to be safe, and in the end all are.
 
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::interference::{Interference, Vertex};
@@ -11,6 +12,8 @@ use crate::sets::Sets;
 use crate::target::{Reg, RegSet, members};
 
 const OPTIMISTIC_ROUNDS: usize = 4;
+/// A longer list is slow to keep in order. A variable of a long function meets nearly every other value.
+const MAX_SORTED: usize = 512;
 
 /// Each value's register; or else the values that got none, each followed by its neighbours.
 pub fn colour(graph: &Interference, allowed: RegSet) -> Result<Vec<Reg>, Vec<Vec<VReg>>> {
@@ -53,43 +56,45 @@ impl Attempt {
     }
 
     fn coalesce(&mut self, graph: &Interference, cautious: &[bool]) {
+        let lists = self.vertices.iter_mut().map(|vertex| Neighbours::Sorted(std::mem::take(&mut vertex.neighbours)));
+        let mut lists = Vec::from_iter(lists);
         for &(_, first, second) in &graph.copies {
-            let mut pair = [first, second].map(|value| self.merged.leader(value.index()));
-            pair.sort_by_key(|&vertex| std::cmp::Reverse(self.vertices[vertex].neighbours.len()));
-            let [kept, absorbed] = pair;
-            let (a, b) = (&self.vertices[kept], &self.vertices[absorbed]);
-            let choices = (self.allowed & !a.forbidden & !b.forbidden).count_ones() as usize;
-            if kept == absorbed || choices == 0 || b.neighbours.binary_search(&(kept as u32)).is_ok() {
+            let [first_leader, second_leader] = [first, second].map(|value| self.merged.leader(value.index()));
+            let (kept, absorbed) = match lists[first_leader].len() >= lists[second_leader].len() {
+                true => (first_leader, second_leader),
+                false => (second_leader, first_leader),
+            };
+            let forbidden = self.vertices[kept].forbidden | self.vertices[absorbed].forbidden;
+            let choices = (self.allowed & !forbidden).count_ones() as usize;
+            if kept == absorbed || choices == 0 || lists[absorbed].contains(kept as u32) {
                 continue;
             }
-            if (cautious[first.index()] || cautious[second.index()]) && self.significant_neighbours(a, b) >= choices {
+            let is_cautious = cautious[first.index()] || cautious[second.index()];
+            if is_cautious && self.significant_neighbours(&lists, [kept, absorbed]).take(choices).count() == choices {
                 continue;
             }
             self.merged.join(kept, absorbed);
-            let gone = std::mem::take(&mut self.vertices[absorbed]);
-            for &neighbour in &gone.neighbours {
-                let list = &mut self.vertices[neighbour as usize].neighbours;
-                if let Ok(position) = list.binary_search(&(absorbed as u32)) {
-                    list.remove(position);
-                }
-                if insert(list, kept as u32) {
-                    insert(&mut self.vertices[kept].neighbours, neighbour);
+            for neighbour in std::mem::replace(&mut lists[absorbed], Neighbours::Sorted(Vec::new())).iter() {
+                lists[neighbour as usize].remove(absorbed as u32);
+                if lists[neighbour as usize].insert(kept as u32) {
+                    lists[kept].insert(neighbour);
                 }
             }
-            self.vertices[kept].forbidden |= gone.forbidden;
+            let gone = std::mem::take(&mut self.vertices[absorbed]);
+            self.vertices[kept].forbidden = forbidden;
             self.vertices[kept].hints.extend_from_slice(&gone.hints);
         }
+        self.vertices.iter_mut().zip(lists).for_each(|(vertex, list)| vertex.neighbours = list.into_sorted());
     }
 
     /// The neighbours of the merged pair that simplification would not remove first.
-    fn significant_neighbours(&self, a: &Vertex, b: &Vertex) -> usize {
-        let significant = |&&other: &&u32, shared: bool| {
-            self.vertices[other as usize].neighbours.len() - usize::from(shared) >= self.choices(other as usize)
+    fn significant_neighbours(&self, lists: &[Neighbours], pair: [usize; 2]) -> impl Iterator<Item = u32> {
+        let [a, b] = pair.map(|vertex| &lists[vertex]);
+        let significant = move |other: u32, shared: bool| {
+            lists[other as usize].len() - usize::from(shared) >= self.choices(other as usize)
         };
-        let of_a = a.neighbours.iter().filter(|other| significant(other, b.neighbours.binary_search(other).is_ok()));
-        let of_b =
-            b.neighbours.iter().filter(|other| a.neighbours.binary_search(other).is_err() && significant(other, false));
-        of_a.count() + of_b.count()
+        let of_a = a.iter().filter(move |&other| significant(other, b.contains(other)));
+        of_a.chain(b.iter().filter(move |&other| !a.contains(other) && significant(other, false)))
     }
 
     /// The vertices in the order of their removal: those sure of a colour first, then hopefully the least crowded.
@@ -148,7 +153,62 @@ impl Attempt {
     }
 }
 
-/// Gives whether it is new.
-fn insert(sorted: &mut Vec<u32>, item: u32) -> bool {
-    sorted.binary_search(&item).map_err(|position| sorted.insert(position, item)).is_err()
+/// Those of one vertex, while coalescing changes them.
+enum Neighbours {
+    Sorted(Vec<u32>),
+    Hashed(FxHashSet<u32>),
+}
+
+impl Neighbours {
+    fn len(&self) -> usize {
+        match self {
+            Neighbours::Sorted(list) => list.len(),
+            Neighbours::Hashed(set) => set.len(),
+        }
+    }
+
+    fn contains(&self, vertex: u32) -> bool {
+        match self {
+            Neighbours::Sorted(list) => list.binary_search(&vertex).is_ok(),
+            Neighbours::Hashed(set) => set.contains(&vertex),
+        }
+    }
+
+    fn iter(&self) -> impl Iterator<Item = u32> {
+        let (list, set) = match self {
+            Neighbours::Sorted(list) => (&list[..], None),
+            Neighbours::Hashed(set) => (&[][..], Some(set)),
+        };
+        list.iter().chain(set.into_iter().flatten()).copied()
+    }
+
+    /// Gives whether it is new.
+    fn insert(&mut self, vertex: u32) -> bool {
+        match self {
+            Neighbours::Sorted(list) if list.len() > MAX_SORTED => {
+                *self = Neighbours::Hashed(list.iter().copied().collect());
+                self.insert(vertex)
+            }
+            Neighbours::Sorted(list) => list.binary_search(&vertex).map_err(|at| list.insert(at, vertex)).is_err(),
+            Neighbours::Hashed(set) => set.insert(vertex),
+        }
+    }
+
+    fn remove(&mut self, vertex: u32) {
+        match self {
+            Neighbours::Sorted(list) => _ = list.binary_search(&vertex).map(|at| list.remove(at)),
+            Neighbours::Hashed(set) => _ = set.remove(&vertex),
+        }
+    }
+
+    fn into_sorted(self) -> Vec<u32> {
+        match self {
+            Neighbours::Sorted(list) => list,
+            Neighbours::Hashed(set) => {
+                let mut list = Vec::from_iter(set);
+                list.sort_unstable();
+                list
+            }
+        }
+    }
 }

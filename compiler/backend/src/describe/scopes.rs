@@ -1,11 +1,16 @@
 //! The tree of one function's scopes. Each variable opens one that lasts while it is visible, and so does each inlined
 //! call. A scope is made when code is first found in it.
 
+use std::ops::Range;
+
 use isakit_assembler::declarations::MAX_SCOPE_DEPTH;
 use isakit_ir::debug::{Call, Debugging, Point, SourceVariable, Variable};
 use isakit_source::Span;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+
+/// Variables are searched in groups of this many, as a long function has thousands.
+const GROUP: usize = 32;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Opener {
@@ -26,6 +31,8 @@ pub struct Scopes<'a> {
     pub all: Vec<Scope>,
     /// The scope that each has opened, or has joined for want of depth.
     opened: FxHashMap<Opener, usize>,
+    /// For each group of a call's variables, the offsets that their scopes lie within.
+    extents: FxHashMap<Option<Call>, Vec<Range<u32>>>,
 }
 
 /// What surrounds a point.
@@ -38,7 +45,7 @@ pub struct Surroundings {
 
 impl<'a> Scopes<'a> {
     pub fn new(facts: &'a Debugging) -> Scopes<'a> {
-        let mut scopes = Scopes { facts, all: Vec::new(), opened: FxHashMap::default() };
+        let mut scopes = Scopes { facts, all: Vec::new(), opened: FxHashMap::default(), extents: FxHashMap::default() };
         scopes.open(Opener::Function, None, &mut Vec::new());
         scopes
     }
@@ -57,14 +64,29 @@ impl<'a> Scopes<'a> {
             if let Some(inlined) = call.filter(|_| self.facts.source_of(call).is_some()) {
                 self.open(Opener::Call(inlined), call, &mut found.scopes);
             }
-            for (source, index) in self.declared_in(call).iter().zip(0..).filter(|it| starts_in(span, it.0.scope)) {
-                let variable = Variable { call, index };
+            for (variable, source) in self.visible(call, span) {
                 found.variables.push(variable);
                 if !source.is_parameter {
                     self.open(Opener::Variable(variable), call, &mut found.scopes);
                 }
             }
         }
+    }
+
+    fn visible(&mut self, call: Option<Call>, span: Span) -> SmallVec<[(Variable, &'a SourceVariable); 32]> {
+        let (groups, mut visible) = (self.declared_in(call).chunks(GROUP), SmallVec::new());
+        let extent = |group: &[SourceVariable]| {
+            let (starts, ends) = (group.iter().map(|it| it.scope.start), group.iter().map(|it| it.scope.end));
+            starts.min().unwrap_or(0)..ends.max().unwrap_or(0)
+        };
+        let extents = self.extents.entry(call).or_insert_with(|| groups.clone().map(extent).collect());
+        for (number, group) in groups.enumerate().filter(|group| extents[group.0].contains(&span.start)) {
+            for (source, index) in group.iter().zip((number * GROUP) as u32..).filter(|it| starts_in(span, it.0.scope))
+            {
+                visible.push((Variable { call, index }, source));
+            }
+        }
+        visible
     }
 
     fn declared_in(&self, call: Option<Call>) -> &'a [SourceVariable] {

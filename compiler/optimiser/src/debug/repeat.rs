@@ -8,17 +8,29 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub(crate) struct Repetition {
     /// Those that lead to the loop, which every copy shares.
     before: FxHashSet<Moment>,
+    /// The same, earliest first. Most of it leads to the next loop too.
+    path: Vec<Moment>,
     copies: FxHashMap<Moment, Moment>,
     /// In the order in which they were made.
     unsettled: Vec<Moment>,
 }
 
 impl Repetition {
-    pub fn new(function: &Function, cfg: &Cfg, header: Block) -> Repetition {
+    pub fn begin(&mut self, function: &Function, cfg: &Cfg, header: Block) {
         let mut dominators = std::iter::successors(cfg.idom(header), |&block| cfg.idom(block));
         let last = dominators.find_map(|block| function.blocks[block].span?.moment);
-        let before = std::iter::successors(last, |&moment| function.debugging.moments[moment].previous).collect();
-        Repetition { before, ..Repetition::default() }
+        let (mut new, mut shared) = (Vec::new(), last);
+        while let Some(moment) = shared.filter(|moment| !self.before.contains(moment)) {
+            new.push(moment);
+            shared = function.debugging.moments[moment].previous;
+        }
+        while let Some(other) = self.path.pop_if(|last| Some(*last) != shared) {
+            self.before.remove(&other);
+        }
+        self.copies.clear();
+        self.unsettled.clear();
+        self.before.extend(&new);
+        self.path.extend(new.into_iter().rev());
     }
 
     pub fn point(&mut self, debugging: &mut Debugging, point: Option<Point>) -> Option<Point> {

@@ -193,8 +193,8 @@ impl<'a> Unroller<'a> {
 
     /// Copies the body from the end of `start`, whose parameters begin the first trip. Gives those of the trip to come.
     fn repeat(&mut self, count: &Count, start: Block, times: u32) -> Values {
-        (self.builder.block, self.moments) =
-            (start, Repetition::new(self.builder.function, self.loops.cfg, count.header));
+        self.builder.block = start;
+        self.moments.begin(self.builder.function, self.loops.cfg, count.header);
         (0..times).fold(self.builder.params(), |args, _| self.copy_trip(count, &args))
     }
 
