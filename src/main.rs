@@ -5,6 +5,7 @@ mod images;
 mod job;
 mod options;
 mod output;
+mod threads;
 mod tracing;
 
 use std::process::ExitCode;

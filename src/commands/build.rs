@@ -11,6 +11,7 @@ use crate::images::Images;
 use crate::job::{Job, JobArguments};
 use crate::options::one_of;
 use crate::output::Destination;
+use crate::threads::beside;
 use crate::{Error, Result};
 
 #[derive(clap::Args)]
@@ -103,10 +104,12 @@ pub fn make(product: Product, job: &mut Job, sources: &mut Sources) -> Result<Ve
             // Arguments show that the only function is meant to be run, and not to be called.
             job.options.require_entry &= !job.options.args.is_empty();
             job.options.is_object = true;
-            let module = only_module(job, sources)?;
-            let (files, options, registers) = (&job.inputs.compiled, &job.options, job.registers);
-            let ir = || ObjectIr::compile(sources, files, &job.machine, options, registers, folder);
-            let ir = (!files.is_empty()).then(ir).transpose()?.map(|ir| ir.to_bytes());
+            let (files, options, registers, shared) =
+                (&job.inputs.compiled, &job.options, job.registers, sources.clone());
+            let ir =
+                || ObjectIr::compile(&shared, files, &job.machine, options, registers, folder).map(|ir| ir.to_bytes());
+            let (module, ir) = beside(|| only_module(job, sources), || (!files.is_empty()).then(ir).transpose());
+            let (module, ir) = (module?, ir?);
             Ok(write_object_with_ir(&job.machine, &module, folder, ir.as_deref()))
         }
         Product::Executable => {
