@@ -22,13 +22,22 @@ pub use encode::{EncodeError, Misfit};
 pub use form::*;
 pub use formula::{Formula, NumberFunction};
 pub use load::{
-    Example, Fact, Family, Forms, Handler, Interrupt, Mode, Outline, Passage, Price, Rank, load, load_file,
+    Description, Example, Fact, Family, Forms, Handler, Interrupt, Mode, Outline, Passage, Price, Rank, load,
+    load_file, parse_toml,
 };
 pub use machine::*;
 pub use notation::{Notation, NumberStyle};
 pub use platform::{Dialect, Platform, SystemCalls};
 pub use relocation::{AddressField, Holds, RelocationType, Runs};
 pub use syntax::{OperandReader, Syntax, format_number, is_word_character, leading_word};
+
+/// The syntax of a description's expressions, for those who give it a meaning of their own.
+pub mod expression {
+    pub use isakit_ops::Op;
+
+    pub use crate::load::ast::{Expr, ExprKind, Name, Operator};
+    pub use crate::load::real_expression as parse;
+}
 
 /// The name and text of each description that needs no file.
 pub const BUILT_IN: &[(&str, &str)] = &[

@@ -3,11 +3,13 @@
 use std::cell::Cell;
 use std::ops::{Add, AddAssign, Sub};
 
+use serde::{Deserialize, Serialize};
+
 use crate::timing::Cause;
 use crate::{Outcome, Stop};
 
 /// Sums wrap, so a difference may stand for a negative correction.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Counts {
     pub instructions: u64,
     /// By cause, the cycles beyond one of work for each instruction. Code that adds none pays nothing to count them.

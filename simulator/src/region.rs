@@ -4,13 +4,14 @@
 
 use isakit_spec::image::{self, Marker};
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use crate::debug_info::Symbols;
 use crate::guest::Guest;
 use crate::{Counts, Program};
 
 /// The sum of all passes through the region. One that the run ends in counts up to there.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Region {
     pub entries: u64,
     pub counts: Counts,

@@ -1,10 +1,11 @@
 //! Source files, places in them, and the one diagnostic type for descriptions, assembly and programs.
 
 mod diagnostic;
+mod disk;
 pub mod stored;
 pub mod types;
 
-use std::io::{self, Read};
+use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -45,6 +46,7 @@ impl Span {
 #[derive(Clone, Debug, Default)]
 pub struct Sources {
     files: Arc<boxcar::Vec<Arc<SourceFile>>>,
+    watch: Option<disk::Watch>,
 }
 
 #[derive(Debug)]
@@ -64,11 +66,7 @@ impl Sources {
 
     /// Reads a text file. Bytes that are not text become U+FFFD, which parsers refuse outside comments.
     pub fn load(&mut self, path: &Path) -> io::Result<FileId> {
-        let mut bytes = Vec::new();
-        std::fs::File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
-        if bytes.len() as u64 > MAX_FILE_BYTES {
-            return Err(io::Error::other(format!("it is larger than the limit of {} MiB", MAX_FILE_BYTES >> 20)));
-        }
+        let bytes = self.bytes(path)?;
         Ok(self.add(path.display().to_string(), &encoding_rs::UTF_8.decode(&bytes).0))
     }
 

@@ -189,7 +189,8 @@ impl<'a> Assembler<'a> {
         let own_folder = Path::new(&self.sources.file(line.span.file).name).parent().map(Path::to_owned);
         let folders = own_folder.iter().chain(self.include_dirs);
         let span = line.span_of(rest.trim_ascii());
-        let path = folders.map(|folder| folder.join(&name)).find(|path| path.is_file()).ok_or_else(|| {
+        let path = folders.map(|folder| folder.join(&name)).find(|path| self.sources.locate(path).is_some());
+        let path = path.ok_or_else(|| {
             Diagnostic::at(span, format!("there is no file `{name}` beside this one or in a folder given with -I"))
         })?;
         let file = (self.sources.load(&path))

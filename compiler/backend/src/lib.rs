@@ -27,7 +27,7 @@ use isakit_source::{Diagnostic, Diagnostics, Sources};
 
 pub use allocate::{Coloured, Conflicts};
 pub use lower::Routine;
-pub use target::Target;
+pub use target::{Target, code_key};
 
 /// A module in SSA form, and the texts that its spans refer to.
 #[derive(Clone, Debug)]

@@ -26,6 +26,7 @@ use gather::Gathered;
 
 pub use gather::{Member, Outside};
 pub use inspect::{analyse_until, syntax_trees};
+pub use isakit_backend::code_key;
 pub use isakit_c::Expanded;
 pub use isakit_hir::Outline;
 pub use isakit_ir::DataModel;

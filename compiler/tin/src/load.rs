@@ -41,7 +41,7 @@ struct Loader<'a, 'e> {
 pub(crate) fn load<'a>(sources: &'a Sources, roots: &[FileId], errors: &mut Diagnostics) -> Modules<'a> {
     let mut loader = Loader { sources, modules: Modules::new(), by_path: FxHashMap::default(), errors };
     for &root in roots {
-        let key = identity(Path::new(&sources.file(root).name));
+        let key = identity(sources, Path::new(&sources.file(root).name));
         if !loader.by_path.contains_key(&key) {
             loader.add(key, root, None, false);
         }
@@ -59,8 +59,8 @@ pub(crate) fn is_in_library(name: &str) -> bool {
 }
 
 /// A text that is in no file is known by its name.
-fn identity(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| path.into())
+fn identity(sources: &Sources, path: &Path) -> PathBuf {
+    sources.locate(path).unwrap_or_else(|| path.into())
 }
 
 impl<'a> Loader<'a, '_> {
@@ -107,15 +107,15 @@ impl<'a> Loader<'a, '_> {
             let error = Diagnostic::at(import.span, "the name of an imported file ends in `.tin`");
             return Err(error.help("C and assembly are named in the command, and reached with `extern`"));
         }
-        let key = identity(&path);
+        let key = identity(self.sources, &path);
         if let Some(&id) = self.by_path.get(&key) {
             return Ok(id);
         }
         // Reading a pipe or a device might never end.
-        let loaded = path.metadata().and_then(|found| match found.is_file() {
-            true => self.sources.clone().load(&path),
-            false => Err(io::Error::other("it is not a file")),
-        });
+        let loaded = match self.sources.locate(&path) {
+            Some(_) => self.sources.clone().load(&path),
+            None => path.metadata().and(Err(io::Error::other("it is not a file"))),
+        };
         let file = loaded.map_err(|cause| {
             Diagnostic::at(import.span, format!("cannot read `{}`: {cause}", path.display()))
                 .help("a path starts from the folder of the file that imports it")

@@ -37,10 +37,8 @@ pub fn open(sources: &mut Sources, name_or_path: &str, named_at: Option<Span>) -
     })
 }
 
-pub fn read(sources: &mut Sources, file: FileId, settings: &[String]) -> Result<Table, Diagnostics> {
-    let mut root = read_extended(sources, file, &mut Vec::new())?;
-    let errors: Diagnostics = settings.iter().filter_map(|setting| apply(sources, &mut root, setting).err()).collect();
-    if errors.is_empty() { Ok(root) } else { Err(errors) }
+pub fn read(sources: &mut Sources, file: FileId) -> Result<Table, Diagnostics> {
+    read_extended(sources, file, &mut Vec::new())
 }
 
 fn read_extended(sources: &mut Sources, file: FileId, chain: &mut Vec<String>) -> Result<Table, Diagnostics> {
@@ -50,18 +48,8 @@ fn read_extended(sources: &mut Sources, file: FileId, chain: &mut Vec<String>) -
         return Err(Diagnostic::new(message).into());
     }
     let converter = Converter { file, text: &source.text, offset: 0 };
-    let (parsed, errors) = DeTable::parse_recoverable(&source.text);
-    if !errors.is_empty() {
-        let error = |error: &toml::de::Error| {
-            let range = error.span().unwrap_or(0..0);
-            let from_there = source.text.get(range.start..).unwrap_or_default();
-            let is_odd_space = from_there.starts_with('\u{a0}');
-            let cause = if is_odd_space { "this is a no-break space: type a plain one" } else { error.message() };
-            Diagnostic::at(converter.span(range), cause)
-        };
-        return Err(errors.iter().map(error).collect());
-    }
-    let mut table = converter.table(parsed.get_ref(), converter.span(0..0));
+    let parsed = parse_toml(file, &source.text)?;
+    let mut table = converter.table(&parsed, converter.span(0..0));
     let Some(extends) = table.get("extends") else { return Ok(table) };
     let (span, base) = (extends.span, extends.string()?);
     let base = open(sources, &base.text, Some(span))?;
@@ -84,13 +72,24 @@ fn read_extended(sources: &mut Sources, file: FileId, chain: &mut Vec<String>) -
     Ok(merged)
 }
 
+/// The whole text of a file as TOML in which all knows its place, or each mistake of syntax.
+pub fn parse_toml(file: FileId, text: &str) -> Result<DeTable<'_>, Diagnostics> {
+    let (parsed, errors) = DeTable::parse_recoverable(text);
+    let error = |error: &toml::de::Error| {
+        let range = error.span().unwrap_or(0..0);
+        let is_odd_space = text.get(range.start..).unwrap_or_default().starts_with('\u{a0}');
+        let cause = if is_odd_space { "this is a no-break space: type a plain one" } else { error.message() };
+        Diagnostic::at(Span::new(file, range), cause)
+    };
+    if errors.is_empty() { Ok(parsed.into_inner()) } else { Err(errors.iter().map(error).collect()) }
+}
+
 fn identity(name: &str) -> String {
     std::fs::canonicalize(name).map_or_else(|_| name.to_owned(), |path| path.display().to_string())
 }
 
 /// Applies `KEY=VALUE`. The tables on the way must exist, so that a slip cannot pass as a new row.
-fn apply(sources: &mut Sources, root: &mut Table, setting: &str) -> Result<()> {
-    let file = sources.add("--set", setting);
+pub fn apply(sources: &Sources, root: &mut Table, file: FileId) -> Result<()> {
     let setting = sources.file(file).text.as_str();
     let Some((key, written)) = setting.split_once('=').filter(|(key, _)| key.split('.').count() <= MAX_KEY_PARTS)
     else {

@@ -8,11 +8,12 @@
 //! [`clash`] each instruction against any that has its encoding.
 
 mod abi;
-mod ast;
+pub(crate) mod ast;
 mod check;
 mod claim;
 mod clash;
 mod deleted;
+mod description;
 mod document;
 mod encoding;
 mod evaluate;
@@ -45,6 +46,8 @@ use std::ops::RangeInclusive;
 
 use isakit_source::{Diagnostic, Diagnostics, FileId, Sources};
 
+pub use self::description::Description;
+pub use self::document::parse_toml;
 pub use self::examples::{Example, Fact};
 use self::grammar::Grammar;
 pub(crate) use self::grammar::Selection;
@@ -54,10 +57,11 @@ pub use self::inspect::Passage;
 use self::instance::Instance;
 pub use self::interrupts::Interrupt;
 pub use self::outline::{Family, Mode, Outline, Price};
+pub use self::parse::real_expression;
 use self::rules::{Param, Rules};
 use self::table::{Kind, Table, Value};
 pub(crate) use self::tree::{Forest, Tree};
-use crate::{BUILT_IN, Form, Machine};
+use crate::{Form, Machine};
 
 type Result<T, E = Diagnostic> = std::result::Result<T, E>;
 
@@ -69,21 +73,26 @@ const KEYS: &[&str] = &[
 
 /// Loads a built-in machine or a file. Each setting is `KEY=VALUE`.
 pub fn load(sources: &mut Sources, name_or_path: &str, settings: &[String]) -> Result<Machine, Diagnostics> {
-    let file = document::open(sources, name_or_path, None)?;
-    // The tests check the built-in machines, so a run need not.
-    let is_trusted = settings.is_empty() && BUILT_IN.iter().any(|(name, _)| *name == name_or_path);
-    build(document::read(sources, file, settings)?, is_trusted)
+    Description::read(sources, name_or_path)?.with(sources, settings)?.load()
 }
 
 /// Loads and checks a description that is already among the sources.
 pub fn load_file(sources: &mut Sources, file: FileId, settings: &[String]) -> Result<Machine, Diagnostics> {
-    build(document::read(sources, file, settings)?, false)
+    Description::of_file(sources, file)?.with(sources, settings)?.load()
 }
 
-fn build(root: Table, is_trusted: bool) -> Result<Machine, Diagnostics> {
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Checks {
+    None,
+    /// The forms too only if there is a mistake, so that all are reported together.
+    Tables,
+    All,
+}
+
+fn build(root: Table, checks: Checks) -> Result<Machine, Diagnostics> {
     let (mut machine, mut errors, mut has_broken_instruction, mut entries) = Default::default();
     let grammar = Grammar::new(root, |root| {
-        let mut loader = Loader { is_trusted, ..Loader::new(root) };
+        let mut loader = Loader { is_trusted: checks == Checks::None, ..Loader::new(root) };
         machine = loader.machine();
         (errors, has_broken_instruction, entries) = (loader.errors, loader.has_broken_instruction, loader.entries);
         loader.rules
@@ -93,7 +102,7 @@ fn build(root: Table, is_trusted: bool) -> Result<Machine, Diagnostics> {
     for (interrupt, entry) in machine.interrupts.iter_mut().zip(entries) {
         interrupt.entry = machine.forms.keep(entry);
     }
-    if !is_trusted {
+    if checks == Checks::All || checks == Checks::Tables && !Vec::is_empty(&errors) {
         check::check_forms(&machine, has_broken_instruction, &mut errors);
     }
     if errors.is_empty() { Ok(machine) } else { Err(errors) }

@@ -43,6 +43,16 @@ pub fn expression(text: &Text, part: &str) -> Result<Expr> {
     Ok(expr)
 }
 
+/// An expression that is not of a description: its numbers may have a decimal point, which makes them a quotient, and
+/// its names any number of dots. `written` is what the file holds at `span`.
+pub fn real_expression(text: &str, span: Span, written: &str) -> Result<Expr> {
+    let text = Text::new(text.to_owned(), span, written);
+    let mut parser = Parser { is_real: true, ..Parser::new(&text, &text.text) };
+    let expr = parser.expression()?;
+    parser.end()?;
+    Ok(expr)
+}
+
 /// `low..high`.
 pub fn range(text: &Text) -> Result<(Expr, Expr)> {
     let (low, high) =
@@ -130,11 +140,13 @@ struct Parser<'t> {
     depth: u32,
     /// The input was made from `text` and is not a slice of it. It has `{0}` for operands and `%` before calls.
     in_expansion: bool,
+    /// See [`real_expression`].
+    is_real: bool,
 }
 
 impl<'t> Parser<'t> {
     fn new(text: &'t Text, rest: &'t str) -> Self {
-        Parser { text, rest, depth: 0, in_expansion: false }
+        Parser { text, rest, depth: 0, in_expansion: false, is_real: false }
     }
 
     fn statements(&mut self) -> Result<Vec<Statement>> {
@@ -272,7 +284,15 @@ impl<'t> Parser<'t> {
 
     fn primary(&mut self) -> Result<Expr> {
         let start = self.rest;
-        let kind = if let Some(numeral) = self.take(numeral) {
+        let kind = if self.is_real
+            && let Some((whole, _, fraction)) = self.take((digit1, char('.'), digit1))
+        {
+            let span = self.span_from(start);
+            let terms = format!("{whole}{fraction}").parse().ok().zip(10i128.checked_pow(fraction.len() as u32));
+            let terms = <[i128; 2]>::from(terms.ok_or_else(|| Diagnostic::at(span, "this has too many digits"))?);
+            let terms = terms.map(|term| Expr { span, kind: ExprKind::Number(term) });
+            ExprKind::Binary(Operator::Plain(Op::UDiv), Box::new(terms))
+        } else if let Some(numeral) = self.take(numeral) {
             let digits = numeral.replace('_', "");
             let (digits, radix) = match digits.get(..2) {
                 Some("0x") => (&digits[2..], 16),
@@ -318,7 +338,13 @@ impl<'t> Parser<'t> {
         self.skip_space();
         let start = self.rest;
         let (name, column) = self.take((identifier, opt(preceded(char('.'), identifier))))?;
-        Some(Name { span: self.span_from(start), name: name.to_owned(), column: column.map(str::to_owned) })
+        let mut column = column.map(str::to_owned);
+        while self.is_real
+            && let Some(more) = self.take(recognize((char('.'), identifier)))
+        {
+            column.get_or_insert_default().push_str(more);
+        }
+        Some(Name { span: self.span_from(start), name: name.to_owned(), column })
     }
 
     fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {

@@ -5,28 +5,28 @@ use isakit_source::{Diagnostic, Span};
 use super::Result;
 use super::text::Text;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Table {
     pub span: Span,
     /// In file order.
     pub entries: Vec<Entry>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Entry {
     pub key: String,
     pub key_span: Span,
     pub value: Value,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Value {
     pub span: Span,
     pub kind: Kind,
 }
 
 /// Numbers and booleans keep a text too, since a case's column may be written as either.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Kind {
     String(Text),
     Integer(i128, Text),

@@ -20,6 +20,13 @@ pub struct Text {
 
 type Parsed<T> = OnceLock<Result<Vec<T>, Box<Diagnostic>>>;
 
+/// The copy is parsed anew, if it is needed.
+impl Clone for Text {
+    fn clone(&self) -> Text {
+        Text { start: self.start, ..Text::new(self.text.clone(), self.span, "") }
+    }
+}
+
 impl Text {
     /// `written` is what the file holds at `span`.
     pub fn new(text: String, span: Span, written: &str) -> Text {

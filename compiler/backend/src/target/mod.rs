@@ -21,6 +21,7 @@ mod moves;
 mod offers;
 mod registers;
 mod rules;
+mod same_code;
 mod services;
 mod summary;
 mod template;
@@ -40,6 +41,7 @@ pub use literals::LITERAL_SLOT;
 pub use moves::Hop;
 pub use registers::{Bank, Reg, RegSet, Registers, members};
 pub use rules::{Goal, Rule};
+pub use same_code::code_key;
 pub use services::{COUNTER_BITS, Port};
 pub use template::{Binding, Site, Template};
 

@@ -84,7 +84,7 @@ impl<'a> Preprocessor<'a> {
             if is_embedded {
                 return embedded(path);
             }
-            let key = path.canonicalize().ok().filter(|path| path.is_file())?;
+            let key = self.sources.locate(&path)?;
             Some(Found { key, path, embedded: None, next_folder })
         };
         let beside = Path::new(includer).parent().filter(|_| is_quoted && !is_next);
