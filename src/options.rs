@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use isakit_compiler::{Level, Options, pass_names};
-use isakit_reports::{Inputs, Recipe};
+use isakit_reports::{Inputs, Recipe, definition};
 use isakit_simulator::Engine;
 use isakit_source::Diagnostic;
 
@@ -51,9 +51,14 @@ pub struct Simulation {
 }
 
 impl Translation {
+    pub fn recipe(&self, programs: &[Inputs], has_level: bool, has_registers: bool) -> Result<Recipe> {
+        self.refuse_unused(programs, has_level, has_registers)?;
+        Ok(Recipe::of(self.added_to(Options::default())?))
+    }
+
     /// Refuses any option that none of the programs has a use for. The command says whether it was given the two that
     /// it declares for itself.
-    pub fn recipe(&self, programs: &[Inputs], has_level: bool, has_registers: bool) -> Result<Recipe> {
+    pub fn refuse_unused(&self, programs: &[Inputs], has_level: bool, has_registers: bool) -> Result<()> {
         if !programs.iter().any(Inputs::has_compiled) {
             let given = [
                 ("--registers", has_registers),
@@ -68,8 +73,7 @@ impl Translation {
         if !programs.iter().any(|inputs| inputs.has_c() || inputs.has_assembly()) {
             refuse("C or assembly", &[("-I", !self.include_dirs.is_empty()), ("-D", !self.defines.is_empty())])?;
         }
-        let compiler = self.added_to(Options::default())?;
-        Ok(Recipe { symbols: compiler.defines.clone(), compiler })
+        Ok(())
     }
 
     pub fn added_to(&self, mut options: Options) -> Result<Options> {
@@ -109,12 +113,6 @@ pub fn one_of<T: Copy + Send + Sync + 'static>(
     let choices = Vec::from_iter(choices);
     PossibleValuesParser::new(choices.iter().map(|choice| choice.0))
         .map(move |name| choices.iter().find(|choice| choice.0 == name).expect("the name was offered").1)
-}
-
-/// The name and the value that a `-D` gives.
-pub fn definition(text: &str) -> (String, String) {
-    let (name, value) = text.split_once('=').unwrap_or((text, "1"));
-    (name.to_owned(), value.to_owned())
 }
 
 fn refuse(language: &str, options: &[(&str, bool)]) -> Result<()> {

@@ -20,8 +20,12 @@ mod commands {
     #[cfg(unix)]
     mod pseudo_terminal;
     mod run;
+    mod shards;
+    mod studies;
     mod support;
     mod sweep;
+    mod sweep_cache;
+    mod sweep_reports;
     #[cfg(unix)]
     mod terminal;
     mod traces;

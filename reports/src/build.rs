@@ -41,12 +41,23 @@ pub struct Compiled {
 }
 
 impl Recipe {
+    /// Assembly gets the same definitions as C.
+    pub fn of(compiler: Options) -> Recipe {
+        Recipe { symbols: compiler.defines.clone(), compiler }
+    }
+
     /// Where there is assembly or other tools' code, execution may start in that.
     pub fn options_for(&self, inputs: &Inputs) -> Options {
         let require_entry = inputs.objects().count() == inputs.parts.len();
         let outside = Some(inputs.outside(Names::default()));
         Options { require_entry, outside, other_c: inputs.other_c.clone(), ..self.compiler.clone() }
     }
+}
+
+/// The name and the value that a `-D` gives.
+pub fn definition(text: &str) -> (String, String) {
+    let (name, value) = text.split_once('=').unwrap_or((text, "1"));
+    (name.to_owned(), value.to_owned())
 }
 
 impl Inputs {

@@ -34,6 +34,8 @@ pub struct Inputs {
     pub(crate) members: Vec<(Binary, Member)>,
     pub(crate) executable: Option<Binary>,
     pub(crate) roms: Vec<RomFile>,
+    /// The name and contents of each file that is not text, and so not among the sources.
+    pub binaries: Vec<(String, Arc<[u8]>)>,
 }
 
 /// An input that needs no front end.
@@ -183,6 +185,7 @@ impl Inputs {
 
     fn add_binary(&mut self, sources: &mut Sources, path: &Path) -> Result<(), Diagnostic> {
         let binary = read_binary(path)?;
+        self.binaries.push((binary.name.clone(), binary.file.clone()));
         if !is_known_by_contents(binary.bytes()) {
             let contents = match RAW.contains(&extension(path).as_str()) {
                 true if looks_like_logisim(binary.bytes()) => return Err(unloadable(path)),

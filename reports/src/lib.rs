@@ -1,20 +1,20 @@
 //! From input files to measurements.
 //!
-//! [`Inputs`] sorts a program's files by kind, and a [`Build`] takes them to an executable for one machine. A [`Sweep`]
-//! builds and runs many such points, each of which gives a [`Row`], and a [`Format`] turns the rows into text.
+//! [`Inputs`] sorts a program's files by kind, and a [`Build`] takes them to an executable for one machine. A run of that
+//! gives a [`Row`].
 
 mod build;
 mod format;
 mod inputs;
+mod record;
 mod row;
-mod sweep;
 mod trace;
 
-pub use build::{Build, Compiled, Recipe};
-pub use format::{Format, escape_markdown, json_object, summary};
+pub use build::{Build, Compiled, Recipe, definition};
+pub use format::{escape_markdown, summary, with_separators};
 pub use inputs::{Inputs, Language, working_folder};
-pub use row::{Costs, Row, exit_status};
-pub use sweep::{RegisterCounts, Report, Sweep};
+pub use record::json_object;
+pub use row::{Costs, Row, exit_status, level_name};
 pub use trace::{Comparison, trace_line};
 
 /// The stack of each thread that compiles. Parsers and passes recurse as deeply as their input nests.

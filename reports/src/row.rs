@@ -3,6 +3,7 @@
 use isakit_compiler::Level;
 use isakit_simulator::{Counts, Outcome, Program, Region, Stop};
 use isakit_source::Diagnostic;
+use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Row {
@@ -18,7 +19,7 @@ pub struct Row {
 }
 
 /// All but the region are of the whole run, start-up code included.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Costs {
     pub counts: Counts,
     /// Code and read-only data.
@@ -35,36 +36,20 @@ impl Row {
     }
 
     pub fn fail(&mut self, error: &Diagnostic) {
-        self.failure = Some(error.message.lines().map(str::trim).collect::<Vec<_>>().join(" "));
+        self.failure = Some(Row::reason(error));
+    }
+
+    pub fn reason(error: &Diagnostic) -> String {
+        error.message.lines().map(str::trim).collect::<Vec<_>>().join(" ")
     }
 
     pub(crate) fn region(&self) -> Option<Region> {
         self.costs?.region
     }
-
-    pub(crate) fn level_name(&self) -> Option<&'static str> {
-        self.level.map(|level| match level {
-            Level::O0 => "O0",
-            Level::O1 => "O1",
-            Level::O2 => "O2",
-            Level::Os => "Os",
-        })
-    }
-
-    /// The point in words, such as "sort.tin on risc32 at -O2 with 4 registers".
-    pub(crate) fn describe(&self) -> String {
-        let level = self.level_name().map(|name| format!(" at -{name}")).unwrap_or_default();
-        let registers = match self.registers {
-            None => String::new(),
-            Some(1) => " with 1 register".to_owned(),
-            Some(count) => format!(" with {count} registers"),
-        };
-        format!("{} on {}{level}{registers}", self.program, self.isa)
-    }
 }
 
 impl Costs {
-    pub(crate) const NAMES: [&str; 7] =
+    pub const NAMES: [&str; 7] =
         ["instructions", "cycles", "code_bytes", "data_bytes", "stack_bytes", "spill_loads", "spill_stores"];
 
     pub fn new(program: &Program, outcome: &Outcome) -> Costs {
@@ -85,6 +70,15 @@ impl Costs {
             counts.spill_loads,
             counts.spill_stores,
         ]
+    }
+}
+
+pub fn level_name(level: Level) -> &'static str {
+    match level {
+        Level::O0 => "O0",
+        Level::O1 => "O1",
+        Level::O2 => "O2",
+        Level::Os => "Os",
     }
 }
 

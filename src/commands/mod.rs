@@ -24,8 +24,10 @@ pub enum Command {
     Build(build::Arguments),
     /// Compile and link with a C compiler's flags, as `make CC="isakit cc"` does
     Cc(cc::Arguments),
-    /// Measure programs across machines, optimisation levels and register counts
+    /// Measure programs across machines, register counts and any key of a description
     Sweep(sweep::Arguments),
+    /// Report on a sweep that was run in shards
+    Merge(sweep::MergeArguments),
     /// Show where a program's cycles go, or draw its instructions in the pipeline
     Profile(profile::Arguments),
     /// Step through a program, forwards and backwards
@@ -50,6 +52,7 @@ impl Command {
             Command::Build(arguments) => build::execute(arguments, sources)?,
             Command::Cc(arguments) => cc::execute(arguments, sources)?,
             Command::Sweep(arguments) => sweep::execute(arguments, sources)?,
+            Command::Merge(arguments) => sweep::merge(arguments, sources)?,
             Command::Profile(arguments) => profile::execute(arguments, sources)?,
             Command::Debug(arguments) => debug::execute(arguments, sources)?,
             Command::Graph(arguments) => graph::execute(arguments, sources)?,

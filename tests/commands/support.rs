@@ -10,6 +10,9 @@ use tempfile::TempDir;
 
 pub const MACHINES: [&str; 4] = ["risc32", "rv32im", "cisc16", "acc8"];
 
+/// Where sweeps keep their results, in place of the user's cache.
+pub const CACHE: &str = ".cache";
+
 /// Every folder starts with these files.
 const FILES: &[(&str, &str)] = &[
     ("fibs.tin", include_str!("../../programs/firstnfibs.tin")),
@@ -63,13 +66,18 @@ impl Folder {
     /// The line is split at its spaces.
     pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_isakit"));
-        command.args(line.split_whitespace()).current_dir(self.0.path());
+        command.args(line.split_whitespace()).current_dir(self.0.path()).env("ISAKIT_CACHE", self.path(CACHE));
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
 
     pub fn isakit(&self, line: &str) -> Ran {
         self.with_input(line, "")
+    }
+
+    /// For arguments that hold spaces.
+    pub fn with_arguments(&self, line: &str, more: &[&str]) -> Ran {
+        Ran::of(self.command(line).args(more))
     }
 
     pub fn with_input(&self, line: &str, input: &str) -> Ran {
@@ -104,6 +112,11 @@ impl Folder {
 }
 
 impl Ran {
+    pub fn of(command: &mut Command) -> Ran {
+        let line = Vec::from_iter(command.get_args().map(|argument| argument.display().to_string())).join(" ");
+        Ran::new(&line, command.output().unwrap())
+    }
+
     fn new(line: &str, output: std::process::Output) -> Ran {
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
         let (stdout, stderr) = (text(&output.stdout), text(&output.stderr));
@@ -148,8 +161,15 @@ impl Ran {
 
     /// One field of each row of a sweep's JSON.
     pub fn column(&self, name: &str) -> Vec<Value> {
-        let rows: Vec<Value> = serde_json::from_str(&self.stdout).unwrap();
-        rows.iter().map(|row| row.get(name).unwrap().clone()).collect()
+        self.rows().iter().map(|row| row.get(name).unwrap().clone()).collect()
+    }
+
+    pub fn numbers(&self, name: &str) -> Vec<f64> {
+        self.column(name).iter().map(|value| value.as_f64().unwrap()).collect()
+    }
+
+    pub fn rows(&self) -> Vec<Value> {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|cause| panic!("{cause} in {self}"))
     }
 }
 

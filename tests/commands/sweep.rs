@@ -20,7 +20,7 @@ fn the_first_example_meets_its_targets() {
 #[test]
 fn points_come_in_order_whatever_the_thread_count() {
     let folder = Folder::new();
-    let line = "sweep sort.tin hello.tin --isa cisc16 --isa risc32 -O2 -O0 --registers 8,4 --format json";
+    let line = "sweep --no-cache sort.tin hello.tin --isa cisc16 --isa risc32 -O2 -O0 --registers 8,4 --format json";
     let ran = folder.isakit(line).exits(0);
     assert_eq!(ran.column("program"), [["sort.tin"; 8], ["hello.tin"; 8]].concat());
     assert_eq!(ran.column("isa"), [["cisc16"; 4], ["risc32"; 4]].concat().repeat(2));
@@ -39,9 +39,83 @@ fn a_point_is_what_run_measures() {
     let folder = Folder::new();
     for options in ["--registers 4 -O1", "--isa acc8", "--isa cisc16 --no-timing --set params.registers=8"] {
         let ran = folder.isakit(&format!("sweep sort.tin {options} --format json")).exits(0);
-        let rows: Vec<Value> = serde_json::from_str(&ran.stdout).unwrap();
-        assert_eq!(rows, [folder.stats(&format!("sort.tin {options}"))]);
+        assert_eq!(ran.rows().len(), 1);
+        assert_holds(&ran.rows()[0], &folder.stats(&format!("sort.tin {options}")));
     }
+}
+
+/// `run` shares nothing, so it is the plain twin of every reuse.
+#[test]
+fn shared_code_measures_what_run_does() {
+    let folder = Folder::new();
+    let cases: [(&[&str], usize); 5] = [
+        (&["dcache=64,4096", "icache=128,1024", "ways=1,2"], 1),
+        (&["timing.predictor.kind=bimodal,gshare", "counters=2,64", "timing.predictor.returns=0,4"], 1),
+        (&["timing.data_cache.line=8,32", "timing.data_cache.replacement=lru,random"], 1),
+        (&["timing.classes.mul.latency=1,40", "timing.predictor.penalty=1,30"], 4),
+        (&["instructions.mul.when=true,false", "dcache=0,64,128"], 4),
+    ];
+    for (axes, executables) in cases {
+        let options = String::from_iter(axes.iter().map(|axis| format!(" --vary {axis}")));
+        let ran = folder.isakit(&format!("sweep sort.tin --format json --no-cache -v{options}")).exits(0);
+        let ran = ran.says(&format!("1 optimised, {executables} linked"));
+        for row in ran.rows() {
+            let keys = axes.iter().map(|axis| axis.split_once('=').unwrap().0);
+            let settings = String::from_iter(keys.map(|key| format!(" --set {key}={}", row[key])));
+            assert_holds(&row, &folder.stats(&format!("sort.tin{settings}")));
+        }
+    }
+}
+
+#[test]
+fn a_parameter_that_shapes_a_cache_and_the_code_is_compiled_for() {
+    let folder = Folder::new();
+    folder.write("tied.toml", "extends = 'risc32'\ninstructions.mul.when = 'dcache > 64'");
+    folder.isakit("sweep sort.tin --isa tied.toml --vary dcache=64,128 -v").exits(0).says("2 linked");
+}
+
+#[track_caller]
+fn assert_holds(row: &Value, stats: &Value) {
+    stats
+        .as_object()
+        .unwrap()
+        .iter()
+        .for_each(|(name, value)| assert_eq!(row.get(name), Some(value), "{name} of {row}"));
+}
+
+#[test]
+fn values_are_lists_ranges_steps_and_doublings() {
+    let folder = Folder::new();
+    let sweep = |axis: &str| folder.with_arguments("sweep hello.tin --format json --vary", &[axis]);
+    assert_eq!(sweep("uart=7,0..4+2,2,0x9..10").column("uart"), [7, 0, 2, 4, 9, 10]);
+    assert_eq!(sweep("dcache=0,256..1500*2").column("dcache"), [0, 256, 512, 1024]);
+    assert_eq!(sweep("timing.data_cache.size=1 KiB..4 KiB*4").exits(0).column("timing.data_cache.size"), [1024, 4096]);
+    assert_eq!(sweep("params.fpu=false, true").column("fpu"), [false, true]);
+    let ran = sweep("registers=8,16").exits(0);
+    assert_eq!([ran.column("params.registers"), ran.column("registers")], [[8, 16], [5, 13]]);
+    for (axis, reason) in [
+        ("ways", "KEY=A,B"),
+        ("ways=", "a value is missing"),
+        ("ways=1,,2", "a value is missing"),
+        ("ways=0..8*2", "never grows"),
+        ("ways=1..8+0", "never grows"),
+        ("ways=1..x", "not a range"),
+        ("ways=1..999999999", "at most"),
+    ] {
+        sweep(axis).fails(2, reason);
+    }
+    sweep("wasy=1,2").fails(1, "did you mean `ways`?").prints("");
+    sweep("timing.data_cache.sise=1..50000").fails(1, "did you mean `size`?").prints("");
+    folder.isakit("sweep hello.tin --vary ways=1 --vary params.ways=2").fails(2, "varied twice");
+}
+
+#[test]
+fn a_value_that_the_description_refuses_fails_only_its_points() {
+    let folder = Folder::new();
+    let ran = folder.isakit("sweep hello.tin --vary dcache=100,128 --format json").fails(1, "a power of two");
+    assert_eq!(ran.says("dcache=100").column("status")[1], "ok");
+    folder.isakit("sweep hello.tin --vary dcache=100,128 --where dcache!=100").exits(0);
+    folder.isakit("sweep hello.tin --vary dcache=100,101").fails(1, "a power of two").prints("");
 }
 
 #[test]
@@ -61,7 +135,7 @@ fn register_counts_are_lists_ranges_or_all() {
     sweep("8..3").fails(2, "write `3..8`");
     sweep("3-8").fails(2, "such as `3..8`");
     sweep("3..18446744073709551615").fails(2, "at most");
-    sweep("1..15000 -O0 -O2").fails(1, "limit of 20000 points");
+    sweep("1..150000 -O0 -O2").fails(1, "limit of 200000 points");
 }
 
 #[test]
@@ -107,24 +181,17 @@ instruction_misses,data_lookups,data_misses,write_backs,predictions,mispredictio
 region_entries,region_instructions,region_cycles,region_spill_loads,region_spill_stores,region_cycles_work,\
 region_cycles_data_hazard,region_cycles_busy_unit,region_cycles_branch,region_cycles_instruction_miss,\
 region_cycles_data_miss,region_cycles_bus,region_instruction_misses,region_data_lookups,region_data_misses,\
-region_write_backs,region_predictions,region_mispredictions
-count.s,rv32im,,,2003,4001,20,0,0,0,0,0,ok,2003,0,0,1998,0,0,0,0,0,0,0,0,0,,,,,,,,,,,,,,,,,,
-seven.s,rv32im,,,3,3,12,0,0,0,0,7,ok,3,0,0,0,0,0,0,0,0,0,0,0,0,,,,,,,,,,,,,,,,,,
+region_write_backs,region_predictions,region_mispredictions,\
+instructions_ratio,cycles_ratio,code_bytes_ratio,tool,program_hash,description_hash
+count.s,rv32im,,,2003,4001,20,0,0,0,0,0,ok,2003,0,0,1998,0,0,0,0,0,0,0,0,0,,,,,,,,,,,,,,,,,,,1.0,1.0,1.0,isakit
+seven.s,rv32im,,,3,3,12,0,0,0,0,7,ok,3,0,0,0,0,0,0,0,0,0,0,0,0,,,,,,,,,,,,,,,,,,,1.0,1.0,1.0,isakit
 ";
-    sweep("--format csv").prints(csv);
-    sweep("--format markdown").shows("| ------- | ------ | ----- | --------: |").shows("|        2,003 |  4,001 |");
-    sweep("--format csv -o out.csv").prints("");
-    assert_eq!(folder.read("out.csv"), csv);
-}
-
-#[test]
-fn names_stay_text_in_spreadsheets_and_markdown() {
-    let folder = Folder::new();
-    folder.write("=1+2,_x_.tin", folder.read("hello.tin"));
-    folder.write("odd.toml", "extends = 'risc32'\nname = '@a|<b>'");
-    let sweep = |format| folder.isakit(&format!("sweep =1+2,_x_.tin --isa odd.toml --format {format}")).exits(0);
-    sweep("csv").shows("\n\"'=1+2,_x_.tin\",'@a|<b>,O2,");
-    sweep("markdown").shows(r"| =1+2,\_x\_ | @a\|\<b\> |");
+    let written = sweep("--format csv").stdout;
+    assert_eq!(written.lines().count(), 3);
+    written.lines().zip(csv.lines()).for_each(|(line, start)| assert!(line.starts_with(start), "{line}"));
+    sweep("--format markdown").shows("| ------- | ------ | ----: | --------: |").shows("|        2,003 |  4,001 |");
+    sweep("-o out.csv").prints("");
+    assert_eq!(folder.read("out.csv"), written);
 }
 
 #[test]

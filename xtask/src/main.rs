@@ -25,6 +25,7 @@ mod profiles;
 #[expect(dead_code, reason = "the tests use more of it")]
 mod pseudo_terminal;
 mod rtl;
+mod studies;
 mod target;
 mod tools;
 mod torture;
@@ -80,6 +81,9 @@ enum Task {
     Outside,
     /// Times a small sweep, a run of C and an edit of a description beside one compile by the host's GCC, and `check`
     Turnaround,
+    /// Checks and measures sweeps, and remakes the manual's study
+    #[command(subcommand)]
+    Studies(studies::Task),
     /// Runs the tutorial's commands, and lints its Verilog
     Tutorial,
     /// Checks the assembler's RISC-V and AArch64 bytes against GNU as's, with random operands
@@ -118,6 +122,7 @@ fn main() -> Result<()> {
         Task::Csmith(arguments) => csmith::run(&arguments),
         Task::Outside => outside::run(),
         Task::Turnaround => turnaround::run(),
+        Task::Studies(task) => studies::run(task),
         Task::Tutorial => tutorial::run(),
         Task::Encodings { seed } => encodings::run(seed),
         Task::X86 { seed } => x86::run(seed),

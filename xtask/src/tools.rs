@@ -16,6 +16,7 @@ pub use crate::target::Target;
 
 /// What every guest finds on its standard input.
 const INPUT: &str = "one line\nand a second, with no end";
+pub const CACHE: &str = "cache";
 const MAX_DIFFERENCES_SHOWN: usize = 20;
 /// The status of a [`limited`] command that ran out of time.
 pub const TIMED_OUT: i32 = 124;
@@ -127,8 +128,17 @@ impl Tools {
         Ok(Tools { isakit, scratch })
     }
 
+    /// Its sweeps keep their results among the scratch files, and not in the user's cache.
     pub fn isakit(&self) -> Command {
-        Command::new(&self.isakit)
+        self.isakit_under(&[])
+    }
+
+    /// As the last argument of another command, such as `time`.
+    pub fn isakit_under(&self, wrapper: &[&str]) -> Command {
+        let mut words = wrapper.iter().map(OsStr::new).chain([self.isakit.as_os_str()]);
+        let mut command = Command::new(words.next().expect("isakit is there at least"));
+        command.args(words).env("ISAKIT_CACHE", self.scratch(CACHE));
+        command
     }
 
     pub fn scratch(&self, name: &str) -> PathBuf {

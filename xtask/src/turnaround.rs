@@ -120,7 +120,7 @@ fn sweep(tools: &Tools) -> Result<()> {
     let (_, gcc) =
         best_time(RUNS, || succeed(Command::new("gcc").arg(&source).arg("-o").arg(tools.scratch("firstnfibs"))))?;
     let program = repository().join("programs/firstnfibs.tin");
-    let options = ["--isa", "cisc16", "--arg", "20", "--registers", "3..6"];
+    let options = ["--isa", "cisc16", "--arg", "20", "--registers", "3..6", "--no-cache"];
     let (_, sweep) = best_time(RUNS, || succeed(tools.isakit().arg("sweep").arg(&program).args(options)))?;
     let (_, run) = best_time(RUNS, || succeed(tools.isakit().arg("run").arg(&source)))?;
     for (name, time) in [("sweep", sweep), ("run of the C", run)] {

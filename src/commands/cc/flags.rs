@@ -4,7 +4,7 @@
 use std::path::PathBuf;
 
 use isakit_compiler::{Level, Options};
-use isakit_reports::Language;
+use isakit_reports::{Language, definition};
 use isakit_source::Diagnostic;
 
 use super::dependencies::{Rules, quoted};
@@ -111,7 +111,7 @@ impl Flags {
             "-I" | "-iquote" => self.options.include_dirs.push(value.into()),
             "-isystem" | "-idirafter" => self.system_dirs.push(value.into()),
             "-include" => self.options.includes.push(value),
-            "-D" => self.options.defines.push(crate::options::definition(&value)),
+            "-D" => self.options.defines.push(definition(&value)),
             "-U" => {
                 self.options.defines.retain(|(name, _)| name.split('(').next() != Some(&value));
                 self.options.undefines.push(value);

@@ -1,8 +1,8 @@
 //! Our compiler's code and speed beside GCC's. A wrong result fails the task; a missed target is only marked.
 
 mod compile_time;
-mod gcc;
-mod programs;
+pub mod gcc;
+pub mod programs;
 mod ratios;
 mod sweeps;
 
@@ -62,10 +62,10 @@ fn figure(statistics: &serde_json::Value, name: &str) -> Result<f64> {
     statistics[name].as_f64().with_context(|| format!("the statistics lack `{name}`"))
 }
 
-fn at_most(value: f64, target: f64) -> String {
+pub fn at_most(value: f64, target: f64) -> String {
     verdict(&format!("at most {target}"), value <= target)
 }
 
-fn verdict(target: &str, is_met: bool) -> String {
+pub fn verdict(target: &str, is_met: bool) -> String {
     format!(" ({target}: {})", if is_met { "met" } else { "MISSED" })
 }

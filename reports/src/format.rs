@@ -1,33 +1,9 @@
-//! Rows as text: [`tables`] for people, and [`records`] for programs.
-
-mod records;
-mod tables;
+//! Figures as text for people.
 
 use isakit_simulator::Counts;
 use isakit_simulator::timing::Cause;
 
-pub use self::records::json_object;
-pub use self::tables::escape_markdown;
-use crate::{Costs, Row};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Format {
-    Table,
-    Csv,
-    Json,
-    Markdown,
-}
-
-impl Format {
-    pub fn render(self, rows: &[Row]) -> String {
-        match self {
-            Format::Table => tables::plain(rows),
-            Format::Csv => records::csv(rows),
-            Format::Json => records::json_array(rows),
-            Format::Markdown => tables::markdown(rows),
-        }
-    }
-}
+use crate::Costs;
 
 /// One run's costs in a line, and its region's in another. The last of them is followed by its stalls.
 pub fn summary(costs: Costs) -> String {
@@ -59,9 +35,14 @@ fn causes(counts: Counts) -> String {
     format!("  {}\n", Vec::from_iter(shares).join(", "))
 }
 
-fn with_separators(number: u64) -> String {
+pub fn with_separators(number: u64) -> String {
     match number {
         ..1000 => number.to_string(),
         _ => format!("{},{:03}", with_separators(number / 1000), number % 1000),
     }
+}
+
+pub fn escape_markdown(text: &str) -> String {
+    let escape = |character| r"\`*_[]<>|&~$".contains(character).then_some('\\').into_iter().chain([character]);
+    text.chars().flat_map(escape).collect()
 }
