@@ -1,10 +1,13 @@
 //! One program on one machine: what `run`, `build` and `disasm` start from.
 
+use std::mem::ManuallyDrop;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
-use isakit_compiler::{Compiler, Level, Options, analyse};
+use isakit_compiler::{Compiler, Level, Model, Options, analyse};
 use isakit_reports::{Build, Compiled, Inputs, Recipe};
+use isakit_source::threads::beside;
 use isakit_source::{Diagnostic, Diagnostics, Sources};
 use isakit_spec::Machine;
 
@@ -33,7 +36,7 @@ pub struct Job {
     pub inputs: Inputs,
     pub machine: Arc<Machine>,
     /// There is one only if there is C or Tin, so a machine that cannot be compiled for still runs assembly.
-    pub compiler: Option<Compiler>,
+    compiler: Option<OnceLock<Result<Compiler, Diagnostic>>>,
     pub options: Options,
     pub registers: Option<usize>,
     pub warnings: Warnings,
@@ -78,9 +81,19 @@ impl Job {
         registers: Option<usize>,
     ) -> Result<Job> {
         let options = Options { level: level.unwrap_or_else(|| inputs.level()), ..recipe.options_for(&inputs) };
-        let compiler = inputs.has_compiled().then(|| Compiler::new(machine.clone())).transpose()?;
+        let compiler = inputs.has_compiled().then(|| Model::check(&machine).map(|()| OnceLock::new())).transpose()?;
         let registers = registers.or_else(|| inputs.registers());
         Ok(Job { inputs, machine, compiler, options, registers, warnings: Warnings::default(), recipe })
+    }
+
+    /// For a command's only job. Freeing all that has been derived would take a thirtieth of a small one's time.
+    pub fn until_exit(self) -> ManuallyDrop<Job> {
+        ManuallyDrop::new(self)
+    }
+
+    pub fn compiler(&self) -> Result<Option<&Compiler>, Diagnostic> {
+        let derived = self.compiler.as_ref().map(|cell| cell.get_or_init(|| Compiler::new(self.machine.clone())));
+        derived.map(|derived| derived.as_ref().map_err(Clone::clone)).transpose()
     }
 
     /// For a product that is not linked: each object then stands for its code.
@@ -97,20 +110,35 @@ impl Job {
         if let (Ok(build), Some(outside)) = (&build, &mut options.outside) {
             build.add_names(&mut outside.names);
         }
-        let compile = |compiler: &Compiler| {
-            let program = analyse(sources, &self.inputs.compiled, compiler.model(), &options)?;
+        let compiled = self.compiler.as_ref().map(|_| self.compile(sources, &options)).transpose();
+        self.compiler()?;
+        let (compiled, build) = both(compiled, build)?;
+        Ok((build, compiled))
+    }
+
+    /// The first phase knows only the data model, so another thread derives the back end's rules meanwhile.
+    fn compile(&self, sources: &Sources, options: &Options) -> Result<Compiled, Diagnostics> {
+        let is_analysed = AtomicBool::new(false);
+        let compile = || {
+            let program = analyse(sources, &self.inputs.compiled, Model::of(&self.machine), options);
+            is_analysed.store(true, Ordering::Relaxed);
+            let (compiler, program) = (self.compiler()?.expect("there is code to compile"), program?);
             self.warnings.report(sources, program.warnings())?;
             Compiled::new(compiler, &program, self.registers)
         };
-        let (compiled, build) = both(self.compiler.as_ref().map(compile).transpose(), build)?;
-        Ok((build, compiled))
+        let prepare = || {
+            if let Ok(Some(compiler)) = self.compiler() {
+                compiler.prepare(&|| !is_analysed.load(Ordering::Relaxed));
+            }
+        };
+        beside(compile, prepare).0
     }
 
     /// Lets a program with nowhere to start be listed as a library. If it has other mistakes, they are met again later.
     pub fn allow_library(&mut self, sources: &Sources) {
-        if let Some(compiler) = self.compiler.as_ref().filter(|_| self.inputs.is_only_compiled()) {
+        if self.compiler.is_some() && self.inputs.is_only_compiled() {
             let quick = Options { level: Level::O0, ..self.options.clone() };
-            if analyse(sources, &self.inputs.compiled, compiler.model(), &quick).is_err() {
+            if analyse(sources, &self.inputs.compiled, Model::of(&self.machine), &quick).is_err() {
                 (self.options.require_entry, self.options.outside) = (false, None);
             }
         }

@@ -5,7 +5,6 @@ mod images;
 mod job;
 mod options;
 mod output;
-mod threads;
 mod tracing;
 
 use std::process::ExitCode;

@@ -7,6 +7,7 @@ use goblin::elf::Elf;
 use isakit_ops::Op;
 use isakit_source::Diagnostic;
 use isakit_source::stored::{Unreadable, checksum, seal, unseal};
+use isakit_source::threads::beside;
 use isakit_spec::{Body, FormId, Machine};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
@@ -36,6 +37,24 @@ pub fn write_object(machine: &Machine, module: &Module, folder: &str) -> Vec<u8>
 
 /// The IR is the compiler's business: it is only kept, for [`object_ir`] to give back.
 pub fn write_object_with_ir(machine: &Machine, module: &Module, folder: &str, ir: Option<&[u8]>) -> Vec<u8> {
+    let mut file = ElfFile::new(machine, object::elf::ET_REL, 0);
+    let stored = match machine.abi.platform {
+        Some(platform) => {
+            beside(|| add_platform_view(machine, platform, module, folder, &mut file), || store(machine, module)).1
+        }
+        None => {
+            add_symbol_list(module, &mut file);
+            store(machine, module)
+        }
+    };
+    file.add_note(SECTION, &stored).flags = object::elf::SHF_EXCLUDE;
+    if let Some(ir) = ir {
+        file.add_note(IR_SECTION, ir).flags = object::elf::SHF_EXCLUDE;
+    }
+    file.write()
+}
+
+fn store(machine: &Machine, module: &Module) -> Vec<u8> {
     let mut forms = FormTable::default();
     let sections = module.sections.iter().map(|section| store_section(section, &mut forms)).collect();
     let stored = StoredModule {
@@ -48,17 +67,7 @@ pub fn write_object_with_ir(machine: &Machine, module: &Module, folder: &str, ir
         files: module.files.clone(),
         declarations: module.declarations.as_deref().cloned(),
     };
-    let body = postcard::to_stdvec(&stored).expect("the stored types can be serialised");
-    let mut file = ElfFile::new(machine, object::elf::ET_REL, 0);
-    match machine.abi.platform {
-        Some(platform) => add_platform_view(machine, platform, module, folder, &mut file),
-        None => add_symbol_list(module, &mut file),
-    }
-    file.add_note(SECTION, &seal(VERSION, &body)).flags = object::elf::SHF_EXCLUDE;
-    if let Some(ir) = ir {
-        file.add_note(IR_SECTION, ir).flags = object::elf::SHF_EXCLUDE;
-    }
-    file.write()
+    seal(VERSION, &postcard::to_stdvec(&stored).expect("the stored types can be serialised"))
 }
 
 /// Lists the shared names for `ar` and `nm`. They have no addresses yet, so each is in an empty section of its kind.

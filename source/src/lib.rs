@@ -3,6 +3,7 @@
 mod diagnostic;
 mod disk;
 pub mod stored;
+pub mod threads;
 pub mod types;
 
 use std::io;

@@ -6,12 +6,12 @@ use isakit_assembler::{DebugInfo, Module, print, write_object_with_ir};
 use isakit_compiler::{ObjectIr, Stage};
 use isakit_reports::working_folder;
 use isakit_source::Sources;
+use isakit_source::threads::beside;
 
 use crate::images::Images;
 use crate::job::{Job, JobArguments};
 use crate::options::one_of;
 use crate::output::Destination;
-use crate::threads::beside;
 use crate::{Error, Result};
 
 #[derive(clap::Args)]
@@ -54,7 +54,7 @@ pub fn execute(arguments: Arguments, sources: &mut Sources) -> Result<()> {
         _ => Product::Executable,
     };
     let destination = Destination::new(arguments.output.clone())?;
-    let mut job = Job::new(arguments.job, sources)?;
+    let mut job = Job::new(arguments.job, sources)?.until_exit();
     if !arguments.images.are_wanted() {
         return write(product, &mut job, destination, sources);
     }
@@ -88,7 +88,7 @@ pub fn make(product: Product, job: &mut Job, sources: &mut Sources) -> Result<Ve
     match product {
         Product::Stage(stage) => {
             job.allow_library(sources);
-            let compiler = job.compiler.as_ref().filter(|_| job.inputs.is_only_compiled());
+            let compiler = job.compiler()?.filter(|_| job.inputs.is_only_compiled());
             let compiler =
                 compiler.ok_or_else(|| Error::usage(format!("`--emit {}` takes only C and Tin", stage.name())))?;
             Ok(compiler.emit(stage, sources, &job.inputs.compiled, &job.options, job.registers)?.into_bytes())

@@ -86,7 +86,7 @@ impl Arguments {
         if self.stage.is_some_and(|stage| !follows_control && (self.kind != Kind::Dataflow || stage == MACHINE)) {
             return Err(Error::usage("`--stage` applies to `cfg` and `calls`, and for the IR to `dataflow`"));
         }
-        match &job.compiler {
+        match job.compiler()? {
             Some(compiler) if self.stage != Some(MACHINE) => self.of_sources(job, compiler, sources),
             _ if follows_control && self.stage.is_none_or(|stage| stage == MACHINE) => {
                 self.of_machine_code(job, sources)

@@ -35,7 +35,7 @@ pub struct TracedArguments {
 
 pub fn execute(TracedArguments { arguments, tracing }: TracedArguments, sources: &mut Sources) -> Result<u8> {
     let stats = arguments.stats.map(|path| Destination::new(Some(path))).transpose()?;
-    let mut job = Job::new(arguments.job, sources)?;
+    let mut job = Job::new(arguments.job, sources)?.until_exit();
     job.options.require_args = true;
     let (build, compiled) = job.translate(sources)?;
     let program = build.load(compiled)?;
@@ -63,7 +63,7 @@ pub fn execute(TracedArguments { arguments, tracing }: TracedArguments, sources:
 
 /// What `--stats` writes.
 pub fn stats_row(job: &Job, program: &Program, outcome: &Outcome) -> Row {
-    let compiler = job.compiler.as_ref();
+    let compiler = job.compiler().unwrap_or_default();
     let mut row = Row {
         program: job.inputs.name.clone(),
         isa: job.machine.name.clone(),

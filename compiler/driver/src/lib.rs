@@ -87,6 +87,11 @@ impl Model {
     pub fn of(machine: &Machine) -> Model {
         Model { data: Target::data_model_of(machine), platform: machine.abi.platform }
     }
+
+    /// Fails if no program can be analysed for the machine. [`Compiler::new`] checks this and much more.
+    pub fn check(machine: &Machine) -> Result<(), Diagnostic> {
+        Target::check_data_model(machine)
+    }
 }
 
 /// A point in the pipeline that can be printed.
@@ -278,6 +283,11 @@ impl Compiler {
     pub fn new(machine: Arc<Machine>) -> Result<Compiler, Diagnostic> {
         let target = Target::derive(machine)?;
         Ok(Compiler { runtime: runtime::Runtime::default(), target })
+    }
+
+    /// Derives ahead what most programs need, for as long as there is time to spare.
+    pub fn prepare(&self, has_time: &dyn Fn() -> bool) {
+        self.target.prepare(has_time);
     }
 
     pub fn model(&self) -> Model {

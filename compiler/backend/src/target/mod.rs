@@ -6,6 +6,7 @@
 //! Only copies, calls and frames are derived at once. The rest waits until a program needs it.
 
 mod accesses;
+mod ahead;
 mod aims;
 mod catalogue;
 mod conditions;
@@ -83,6 +84,7 @@ pub struct Target {
 
 impl Target {
     pub fn derive(machine: Arc<Machine>) -> Result<Target, Diagnostic> {
+        Target::check_data_model(&machine)?;
         let registers = Registers::new(&machine);
         let mut target = Target {
             catalogue: catalogue::catalogue(&machine, &registers),
@@ -108,10 +110,6 @@ impl Target {
             shifts_right: OnceLock::new(),
             is_position_independent: OnceLock::new(),
         };
-        let model = target.data_model();
-        if model.word > 64 || model.pointer > 64 || !model.word.is_multiple_of(model.unit) {
-            return Err(target.lacks("word of at most 64 bits that is a whole number of address units"));
-        }
         if target.registers.stack_pointer.is_empty() {
             return Err(target.lacks("stack pointer").help("name one with `stack_pointer` under `[abi]`"));
         }
@@ -125,6 +123,14 @@ impl Target {
         target.derive_control();
         target.frame_registers = crate::emit::registers_to_reach_stack(&target)?;
         Ok(target)
+    }
+
+    pub fn check_data_model(machine: &Machine) -> Result<(), Diagnostic> {
+        let model = Target::data_model_of(machine);
+        if model.word > 64 || model.pointer > 64 || !model.word.is_multiple_of(model.unit) {
+            return Err(lacks(machine, "word of at most 64 bits that is a whole number of address units"));
+        }
+        Ok(())
     }
 
     pub fn data_model(&self) -> DataModel {
@@ -203,12 +209,16 @@ impl Target {
     }
 
     pub(crate) fn lacks(&self, what: &str) -> Diagnostic {
-        Diagnostic::new(format!("cannot compile for `{}`: it has no {what}", self.machine.name))
+        lacks(&self.machine, what)
     }
 
     pub(crate) fn is_flag(&self, site: Site) -> bool {
         matches!(site, Site::Fixed(reg) if self.registers.bits(reg) == 1 && self.registers.is_scratch(reg))
     }
+}
+
+fn lacks(machine: &Machine, what: &str) -> Diagnostic {
+    Diagnostic::new(format!("cannot compile for `{}`: it has no {what}", machine.name))
 }
 
 /// Pairs of operands that tell operators apart: scattered ones first, then every pair of edge values.

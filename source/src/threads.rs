@@ -1,8 +1,15 @@
-//! Doing two parts of one job at once.
+//! The threads that compile.
 
 use std::{panic, thread};
 
-use isakit_reports::{STACK_BYTES, widen_heap};
+/// The stack of each thread that compiles. Parsers and passes recurse as deeply as their input nests.
+pub const STACK_BYTES: usize = 256 << 20;
+
+/// For such a thread to call first. glibc grows a thread's heap by a system call for each page, which is a quarter of a
+/// small job's time. It maps the first large block apart, takes the second from the heap, and then keeps that room.
+pub fn widen_heap() {
+    (0..2).for_each(|_| drop(std::hint::black_box(Vec::<u8>::with_capacity(8 << 20))));
+}
 
 /// Does `own` here and `other` on another thread, or afterwards if there can be none.
 pub fn beside<A, B: Send>(own: impl FnOnce() -> A, other: impl Fn() -> B + Sync) -> (A, B) {
