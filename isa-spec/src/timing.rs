@@ -34,6 +34,18 @@ pub struct Pipeline {
     pub earliest: u32,
 }
 
+impl Pipeline {
+    /// The cycles until the earliest reader may have an instruction's results, and how much later than that reader it
+    /// needs its own operands.
+    pub fn result_timing(&self, latency: u32, occupies: u32, early: i32) -> (u32, u32) {
+        if self.forwarding {
+            return (latency + self.earliest, self.earliest.saturating_add_signed(-early));
+        }
+        // A register is read in the stage before execution, at best while the last stage writes it.
+        (latency.max(occupies + (self.stages.len() - self.execute) as u32 - 1), 0)
+    }
+}
+
 /// What the classes of a form say besides its cycles.
 #[derive(Clone, Debug, Default)]
 pub struct Class {

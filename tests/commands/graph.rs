@@ -47,7 +47,10 @@ fn a_profile_counts_blocks_edges_and_calls() {
     folder.isakit("graph cfg fibs.tin --profile").fails(1, "`--arg` gives 0");
     // The block that exits lies just before one that runs four times.
     folder.write("die.tin", "fun die(n: int) { if (n == 0) exit(3); die(n - 1); print(n); } fun main() { die(4); }");
-    folder.isakit("graph cfg die.tin --function die --profile --stage machine").exits(0).shows("n1 -> n2 [label=\" ×0");
+    folder
+        .isakit("graph cfg die.tin --function die --profile --stage machine -O1")
+        .exits(0)
+        .shows("n1 -> n2 [label=\" ×0");
     folder.write("endless.tin", "fun main() { loop {} }");
     folder.isakit("graph cfg endless.tin --profile --max-instructions 1000").fails(1, "too long");
     folder.isakit("graph cfg endless.tin --profile --max-instructions 1000 --stage machine").fails(1, "still running");

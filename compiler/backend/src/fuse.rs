@@ -49,7 +49,7 @@ pub fn fuse(target: &Target, function: &Function, schedule: &Schedule) -> Fused 
             .filter_map(|step| if let Step::Value(value) = *step { Some(value) } else { None });
         finder.cuts.clear();
         values.clone().for_each(|value| finder.find_cuts(value));
-        for root in values.rev().filter(|root| !addresses.contains(root)) {
+        for root in values.rev().filter(|&root| !addresses.contains(&root) && !schedule.repeated.contains(root)) {
             let Some(Choice { instruction, inputs, dying }) = finder.best(root) else { continue };
             dying.iter().flat_map(|&value| function.operands(value)).for_each(|&operand| finder.uses[operand] -= 1);
             inputs.iter().for_each(|&input| finder.uses[input] += 1);

@@ -4,7 +4,7 @@ use isakit_assembler::{Expr, SymbolId};
 use isakit_ops::{Build, Dag, Graph, Known, Node, NodeId, Op, Shape, Width, mask, to_signed};
 use isakit_spec::MemoryId;
 use isakit_spec::semantics::Service;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
 use crate::mir::Loc;
@@ -67,6 +67,8 @@ pub struct WordGraph {
     is_static: Vec<bool>,
     /// The nodes that are held in registers for floats.
     floating: FxHashSet<NodeId>,
+    /// For registers that are known to hold only so many bits.
+    narrow: FxHashMap<NodeId, Width>,
 }
 
 impl WordGraph {
@@ -77,6 +79,7 @@ impl WordGraph {
             address_bits: u128::BITS,
             is_static: Vec::new(),
             floating: FxHashSet::default(),
+            narrow: FxHashMap::default(),
         }
     }
 
@@ -101,6 +104,11 @@ impl WordGraph {
     pub fn set_floating(&mut self, id: NodeId) -> NodeId {
         self.floating.insert(id);
         id
+    }
+
+    /// It must not have been used yet.
+    pub fn set_narrow(&mut self, id: NodeId, bits: Width) {
+        self.narrow.insert(id, bits);
     }
 
     pub fn is_floating(&self, id: NodeId) -> bool {
@@ -373,6 +381,9 @@ impl Graph for WordGraph {
     fn known_of_opaque(&self, value: NodeId) -> Known {
         match self.as_atom(value) {
             Some(Atom::Load { bits, .. } | Atom::Answer { bits, .. }) => {
+                Known { zeros: mask(self.width(value)) & !mask(bits), ones: 0 }
+            }
+            Some(Atom::Held(_)) if let Some(&bits) = self.narrow.get(&value) => {
                 Known { zeros: mask(self.width(value)) & !mask(bits), ones: 0 }
             }
             Some(Atom::Symbol(_)) => Known { zeros: mask(self.width(value)) & !mask(self.address_bits), ones: 0 },

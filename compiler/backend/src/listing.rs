@@ -44,6 +44,10 @@ pub fn listing(target: &Target, module: &Module, function: &Function, colours: O
         let _ = match &block.exit {
             Exit::Jump(next, args) => writeln!(text, "    to b{next}({})", list(args)),
             Exit::Branch([taken, next]) => writeln!(text, "    to b{taken} or else b{next}"),
+            Exit::Table(table) => {
+                let entries = Vec::from_iter(table.entries.iter().map(|&way| format!("b{}", table.ways[way])));
+                writeln!(text, "    to one of {}", entries.join(", "))
+            }
             Exit::Stop => Ok(()),
         };
     }

@@ -11,6 +11,7 @@ use isakit_source::Span;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+use crate::allocate::Place;
 use crate::target::{Bank, Opcode, Reg, RegSet, Site, Target, TemplateId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -45,6 +46,8 @@ pub struct Function {
     pub recipes: FxHashMap<VReg, Vec<Unit>>,
     /// The words of each value of the IR, if a debugger is to be told of them.
     pub words: SecondaryMap<Value, Vec<Word>>,
+    /// For a pipeline's sake, what the unit of each origin loads or stores.
+    pub places: FxHashMap<u32, Place>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -59,6 +62,8 @@ pub struct Block {
     pub params: Vec<VReg>,
     pub units: Vec<Unit>,
     pub exit: Exit<VReg>,
+    /// How often it is thought to run for one call.
+    pub weight: f32,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -66,8 +71,18 @@ pub enum Exit<V> {
     Jump(usize, Vec<V>),
     /// The last unit jumps to the first block, or else goes on to the second.
     Branch([usize; 2]),
+    /// The last unit jumps to an address from the table.
+    Table(Box<Table>),
     #[default]
     Stop,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Table {
+    pub symbol: SymbolId,
+    pub ways: Vec<usize>,
+    /// Positions in `ways`.
+    pub entries: Vec<usize>,
 }
 
 impl<V> Exit<V> {
@@ -75,8 +90,23 @@ impl<V> Exit<V> {
         match self {
             Exit::Jump(block, _) => std::slice::from_ref(block),
             Exit::Branch(blocks) => blocks,
+            Exit::Table(table) => &table.ways,
             Exit::Stop => &[],
         }
+    }
+
+    pub fn successors_mut(&mut self) -> &mut [usize] {
+        match self {
+            Exit::Jump(block, _) => std::slice::from_mut(block),
+            Exit::Branch(blocks) => blocks,
+            Exit::Table(table) => &mut table.ways,
+            Exit::Stop => &mut [],
+        }
+    }
+
+    /// Whether the last unit chooses the way, so that no code can follow it.
+    pub fn forks(&self) -> bool {
+        matches!(self, Exit::Branch(_) | Exit::Table(_))
     }
 
     pub fn args(&self) -> &[V] {

@@ -123,6 +123,12 @@ impl Output {
         })
     }
 
+    pub fn table(&mut self, symbol: SymbolId, labels: impl Iterator<Item = SymbolId>) {
+        let (units, align) = (self.model.word / self.model.unit, self.model.align_of(self.model.word));
+        let items = labels.map(|label| Item::Value { units, value: Expr::Symbol(label) });
+        self.section(symbol, None, SectionKind::ReadOnly, align, items.collect());
+    }
+
     /// `addresses` has the symbol for each initial value that holds an address.
     pub fn global(&mut self, symbol: SymbolId, global: &Global, addresses: &[Option<SymbolId>], mark: Option<Mark>) {
         let (mut items, mut offset) = (Vec::from_iter(mark.map(Item::Mark)), 0);

@@ -6,20 +6,20 @@ use std::sync::Arc;
 use isakit_assembler::{Scope, SectionKind, SymbolId, lists_constructors};
 use isakit_ir::assembly::private_labels;
 use isakit_ir::{EffectKind, Function, FunctionId, Intrinsic, Linkage, Symbol};
-use isakit_optimiser::{Room, choose_without_branches, fit_loops};
+use isakit_optimiser::{Motion, Room, choose_without_branches, fit_loops, make_tables, schedule_with};
 use isakit_source::{Diagnostic, Diagnostics};
 use isakit_spec::{Endian, image};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::allocate::{Allocation, Attempt, Conflicts, allocate, check, conflicts};
+use crate::allocate::{Allocation, Attempt, Conflicts, allocate, check, conflicts, reorder};
 use crate::describe::{Describer, History, Holdings, Staleness, Subject};
 use crate::emit::{
-    Expander, Failure, Frame, Handler, Instruction, Kind, Snippets, Trimmings, lay_out, may_outgrow_jumps, on_entry,
-    reuse_flags, scratch_written,
+    Expander, Failure, Frame, Handler, Instruction, Kind, Segments, Snippets, Trimmings, hoist_arms, lay_out,
+    may_outgrow_jumps, on_entry, reuse_flags, scratch_written, shrink_wrap,
 };
 use crate::fuse::{Fused, fuse};
 use crate::listing::listing;
-use crate::lower::{Callee, Needs, Routine, lower, split_edges};
+use crate::lower::{Callee, Needs, Routine, is_expression, jump_for_tables, lower, split_edges};
 use crate::mir::{self, Destination};
 use crate::output::Output;
 use crate::select::{Mode, select};
@@ -143,6 +143,10 @@ impl Program<'_> {
         })
     }
 
+    pub fn is_for_size(&self) -> bool {
+        self.options.fitting.for_size
+    }
+
     pub fn label(&mut self) -> SymbolId {
         self.output.label()
     }
@@ -252,11 +256,16 @@ impl Program<'_> {
             registers,
             scales_indexes: self.target.scales_indexes(),
         });
+        let (target, hoists, may_grow) = (self.target, self.options.hoist, self.options.fitting.may_grow);
+        if self.options.fitting.tables {
+            make_tables(&mut function, model, may_grow, || jump_for_tables(target).is_some());
+        }
         let mut function = split_edges(function);
-        let schedule = isakit_optimiser::schedule(&function, self.options.hoist);
+        let may_repeat = &|value| hoists && is_expression(target, &function, value);
+        let schedule = schedule_with(&function, Motion { hoists, may_grow, counts: None, may_repeat });
         let fused = if self.options.hoist { fuse(self.target, &function, &schedule) } else { Fused::default() };
-        let history = staleness.map(|_| History::settle(&mut function, &schedule));
-        let (target, function, convention) = (self.target, &function, self.convention(unit, id));
+        let mut history = staleness.map(|_| History::settle(&mut function, &schedule));
+        let (function, convention) = (&function, self.convention(unit, id));
         let source = Source { unit, function };
         let mut frame = Frame::new(target, function, !source.is_start() || target.machine.abi.platform.is_none());
         let is_handler = function.traits.is_handler && !function.traits.is_naked;
@@ -275,7 +284,11 @@ impl Program<'_> {
             if frame.fit_least(needs, saved_words) && needs.depends_on_frame {
                 continue;
             }
-            let selected = select(target, body, if self.options.hoist { Mode::Hoisting } else { Mode::Plain })?;
+            let mut selected = select(target, body, if hoists { Mode::Hoisting } else { Mode::Plain })?;
+            if self.options.fitting.reorders {
+                let past_store = |moment| history.as_mut().map(|history| history.without_memory(moment));
+                reorder(target, &mut selected, registers - usize::from(frame.spares_register), past_store);
+            }
             let allowed = self.allowed(&selected, &frame);
             let reused = earlier.take().and_then(|it: Attempt| it.allocation_for(&selected, allowed));
             let allocation = reused.map_or_else(|| allocate(target, &selected, allowed, returns_twice), Ok)?;
@@ -322,24 +335,31 @@ impl Program<'_> {
             (source.unit, id),
             written.fold(results | target.calls_clobber(), |set, &reg| set | target.registers.bit(reg)),
         );
-        if self.options.hoist {
-            reuse_flags(target, &allocation.function.blocks, &mut code, frame.jumps_far);
-        }
         self.scratch.extend(scratch_written(target, &code));
         handler.iter().try_for_each(|handler| handler.wrap(&allocation.function.blocks, &mut code))?;
-        let rules = on_entry(target, &frame, source.is_start() || is_handler);
+        let is_outermost = source.is_start() || is_handler;
+        let (rules, mut segments) =
+            (on_entry(target, &frame, is_outermost), Segments::new(&allocation.function.blocks, code));
+        let may_wrap = self.options.fitting.wraps && !is_outermost && !returns_twice;
+        let frame_states =
+            may_wrap.then(|| shrink_wrap(target, &frame, &mut segments, may_grow)).flatten().unwrap_or_default();
+        if hoists {
+            reuse_flags(target, &mut segments, frame.jumps_far);
+            hoist_arms(target, &allocation, &mut segments, may_grow);
+        }
         let describer = history.zip(staleness).map(|(history, staleness)| {
             let subject = Subject { target, function, selected: &selected, frame: &frame };
             Describer::new(
                 subject,
                 history,
                 staleness,
-                Holdings::on_entry(target, &selected, &allocation, &code),
+                Holdings::on_entry(target, &selected, &allocation, &segments),
                 &self.output,
             )
         });
-        let trimmings = Trimmings { heading: function.span, on_entry: rules, describer, jumps_far: frame.jumps_far };
-        let items = lay_out(target, &mut self.output, &allocation.function.blocks, code, trimmings, self.options)?;
+        let trimmings =
+            Trimmings { heading: function.span, on_entry: rules, frame_states, describer, jumps_far: frame.jumps_far };
+        let items = lay_out(target, &mut self.output, segments, trimmings, self.options)?;
         let symbol = self.symbol(source.unit, Symbol::Function(id));
         self.output.section(
             symbol,
@@ -359,8 +379,10 @@ impl Program<'_> {
             choose_without_branches(&mut trial, |_| true);
             fused_choices = fuse(self.target, &trial, &isakit_optimiser::schedule(&trial, true)).choices(&trial);
         }
-        choose_without_branches(function, |point| {
-            point.is_some_and(|point| fused_choices.contains(&point.span)) || self.target.can_choose(self.registers)
+        choose_without_branches(function, |choice| {
+            choice.point.is_some_and(|point| fused_choices.contains(&point.span))
+                || self.target.can_choose(self.registers)
+                || choice.is_count && self.target.can_set()
         });
     }
 

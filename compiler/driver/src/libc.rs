@@ -178,6 +178,7 @@ fn link_part(program: &mut Module, mut part: Module, is_outside: impl Fn(&str) -
     let is_function = |symbol| matches!(symbol, Symbol::Function(_));
     let visible = program.symbols().filter(|&symbol| program.linkage(symbol) != Linkage::Internal);
     let visible: HashMap<&str, Symbol> = visible.map(|symbol| (program.name(symbol), symbol)).collect();
+    part.functions.values_mut().for_each(|function| function.traits.is_library = function.linkage == Linkage::Export);
     for symbol in part.symbols() {
         let name = part.name(symbol);
         // The program may use the name for something else.

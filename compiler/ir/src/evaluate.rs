@@ -155,6 +155,10 @@ impl<'a> Evaluator<'a> {
                     let side = usize::from(operands[0] == 0);
                     self.follow(&mut frame, [then, otherwise][side], side);
                 }
+                Terminator::Table(table) => {
+                    let way = table.entries.get(operands[0] as usize).ok_or(EvalError::Unreachable)?;
+                    self.follow(&mut frame, &table.ways[*way], 0);
+                }
                 Terminator::Return(_) => {
                     self.memory.units.truncate(frame.memory_before);
                     let Some((caller, results)) = callers.pop() else {

@@ -66,6 +66,8 @@ pub struct Traits {
     pub is_handler: bool,
     /// It only calls another function, whose address it is meant to have.
     pub is_alias: bool,
+    /// It is the C library's own, so its name says what it does.
+    pub is_library: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -126,8 +128,19 @@ pub enum Terminator {
         then: Edge,
         otherwise: Edge,
     },
+    /// Made only for the back end, once the passes are done.
+    Table(Box<Table>),
     Return(Values),
     Unreachable,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Table {
+    /// As wide as a pointer, and less than the number of entries.
+    pub index: Value,
+    pub ways: Vec<Edge>,
+    /// Positions in `ways`.
+    pub entries: Vec<usize>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -295,21 +308,23 @@ impl Function {
 impl Terminator {
     /// A branch gives `then` first.
     pub fn edges(&self) -> impl DoubleEndedIterator<Item = &Edge> {
-        let edges = match self {
-            Terminator::Jump(edge) => [Some(edge), None],
-            Terminator::Branch { then, otherwise, .. } => [Some(then), Some(otherwise)],
-            Terminator::Return(_) | Terminator::Unreachable => [None, None],
+        let (first, last): (&[Edge], _) = match self {
+            Terminator::Jump(edge) => (&[], Some(edge)),
+            Terminator::Branch { then, otherwise, .. } => (std::slice::from_ref(then), Some(otherwise)),
+            Terminator::Table(table) => (&table.ways, None),
+            Terminator::Return(_) | Terminator::Unreachable => (&[], None),
         };
-        edges.into_iter().flatten()
+        first.iter().chain(last)
     }
 
     pub fn edges_mut(&mut self) -> impl Iterator<Item = &mut Edge> {
-        let (first, second) = match self {
-            Terminator::Jump(edge) => (Some(edge), None),
-            Terminator::Branch { then, otherwise, .. } => (Some(then), Some(otherwise)),
-            _ => (None, None),
+        let (first, last): (&mut [Edge], _) = match self {
+            Terminator::Jump(edge) => (&mut [], Some(edge)),
+            Terminator::Branch { then, otherwise, .. } => (std::slice::from_mut(then), Some(otherwise)),
+            Terminator::Table(table) => (&mut table.ways, None),
+            Terminator::Return(_) | Terminator::Unreachable => (&mut [], None),
         };
-        first.into_iter().chain(second)
+        first.iter_mut().chain(last)
     }
 
     /// The condition or the returned values: what is used apart from the arguments of edges.
@@ -317,6 +332,7 @@ impl Terminator {
     pub fn operands(&self) -> &[Value] {
         match self {
             Terminator::Branch { condition, .. } => std::slice::from_ref(condition),
+            Terminator::Table(table) => std::slice::from_ref(&table.index),
             Terminator::Return(values) => values,
             Terminator::Jump(_) | Terminator::Unreachable => &[],
         }

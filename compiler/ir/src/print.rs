@@ -165,6 +165,10 @@ impl Printer<'_> {
             Terminator::Branch { condition, then, otherwise } => {
                 format!("branch {}, {}, {}", self.value(*condition), self.edge(then), self.edge(otherwise))
             }
+            Terminator::Table(table) => {
+                let entries = Vec::from_iter(table.entries.iter().map(|&way| self.edge(&table.ways[way])));
+                format!("table {}, {}", self.value(table.index), entries.join(", "))
+            }
             Terminator::Return(values) => format!("return {}", self.values(values)).trim_end().to_owned(),
             Terminator::Unreachable => "unreachable".to_owned(),
         }

@@ -1,6 +1,6 @@
 //! A place for every floating value.
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntitySet, SecondaryMap};
 
 use crate::{Block, Effect, Value};
 
@@ -10,6 +10,13 @@ pub struct Schedule {
     pub order: Vec<Block>,
     /// Each block's effects and `Def::Op` values in the order in which they run. Constants and addresses are not placed.
     pub steps: SecondaryMap<Block, Vec<Step>>,
+    /// A guess at how often each block runs for one call.
+    pub frequencies: SecondaryMap<Block, f32>,
+    /// Operations that few paths need. Each has a step in the first block that uses it, and is to be computed again in
+    /// any that this one does not dominate.
+    pub repeated: EntitySet<Value>,
+    /// Those of them that are computed again at the end of each block, for a loop that follows.
+    pub before_loops: SecondaryMap<Block, Vec<Value>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

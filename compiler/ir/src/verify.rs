@@ -194,6 +194,7 @@ impl Verifier<'_> {
         let operands = self.widths(terminator.operands());
         let operands_fit = match terminator {
             Terminator::Branch { .. } => operands == [1],
+            Terminator::Table(table) => table.entries.iter().all(|&way| way < table.ways.len()),
             Terminator::Return(_) => operands == self.function.results,
             Terminator::Jump(_) | Terminator::Unreachable => true,
         };

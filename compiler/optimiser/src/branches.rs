@@ -1,47 +1,63 @@
-//! Folds a branch whose condition, or its opposite, an earlier branch has decided on every path to it.
+//! Folds a branch that earlier ones have decided on every path to it, and sends an edge past a bare test that is decided
+//! on that edge.
 
-use isakit_ir::{Block, Cfg, Def, Function, Terminator, Value};
-use isakit_ops::Op;
+use isakit_ir::{Block, Cfg, Function, Terminator};
 use rustc_hash::FxHashMap;
 
-/// Only this many of the latest outcomes of one test are searched, which keeps the pass linear.
-const MAX_OUTCOMES: usize = 8;
+use crate::conditions::{Outcomes, Subject, Test};
 
-/// A condition in a form that it shares with its opposite.
-#[derive(PartialEq, Eq, Hash)]
-pub(crate) enum Test {
-    Comparison(Op, Value, Value),
-    Other(Value),
-}
+/// Only this many of the latest facts about one subject are searched, which keeps the pass linear.
+const MAX_FACTS: usize = 8;
+const MAX_HOPS: usize = 16;
+
+/// What is true of each subject in all that some block dominates.
+#[derive(Default)]
+struct Facts(FxHashMap<Subject, Vec<(Block, Outcomes)>>);
 
 pub(crate) fn run(function: &mut Function, cfg: &Cfg) -> bool {
-    let mut outcomes = FxHashMap::<Test, Vec<(Block, bool)>>::default();
-    let mut changed = false;
+    let mut tests = function.per_block::<Option<Test>>();
     for &block in &cfg.order {
-        let Terminator::Branch { condition, then, otherwise } = &function.blocks[block].terminator else { continue };
-        let (test, sense) = test_of(function, *condition);
-        let known = outcomes.entry(test).or_default();
-        if let Some(&(_, holds)) =
-            known.iter().rev().take(MAX_OUTCOMES).find(|&&(within, _)| cfg.dominates(within, block))
-        {
-            function.blocks[block].terminator = Terminator::Jump(if holds == sense { then } else { otherwise }.clone());
-            changed = true;
-        } else {
-            let edges = [(then.block, sense), (otherwise.block, !sense)];
-            known.extend(edges.into_iter().filter(|&(target, _)| cfg.predecessors(target).len() == 1));
+        if let Terminator::Branch { condition, .. } = function.blocks[block].terminator {
+            tests[block] = Some(Test::of(function, condition));
         }
+    }
+    let (mut facts, mut changed) = (Facts::default(), false);
+    for &block in &cfg.order {
+        let (mut terminator, mut own) = (function.blocks[block].terminator.clone(), tests[block].as_ref());
+        if let (Terminator::Branch { then, otherwise, .. }, Some(test)) = (&terminator, own)
+            && let Some(holds) = facts.outcome(cfg, block, test, None)
+        {
+            (terminator, own, changed) = (Terminator::Jump(if holds { then } else { otherwise }.clone()), None, true);
+        }
+        for (edge, holds) in terminator.edges_mut().zip([true, false]) {
+            let on_edge = own.map(|test| (test.subject, test.side(holds)));
+            if let Some((subject, outcomes)) = on_edge.filter(|_| cfg.predecessors(edge.block).len() == 1) {
+                facts.0.entry(subject).or_default().push((edge.block, outcomes.clone()));
+            }
+            for _ in 0..MAX_HOPS {
+                let next = &function.blocks[edge.block];
+                // Passing a header would give its loop a second way in.
+                let is_bare = next.params.is_empty() && next.effects.is_empty() && !cfg.is_loop_header(edge.block);
+                let (Terminator::Branch { then, otherwise, .. }, Some(test), true) =
+                    (&next.terminator, &tests[edge.block], is_bare)
+                else {
+                    break;
+                };
+                let Some(holds) = facts.outcome(cfg, block, test, on_edge) else { break };
+                (*edge, changed) = (if holds { then } else { otherwise }.clone(), true);
+            }
+        }
+        function.blocks[block].terminator = terminator;
     }
     changed
 }
 
-/// The test, and the outcome of it for which `condition` is true.
-pub(crate) fn test_of(function: &Function, condition: Value) -> (Test, bool) {
-    match function.values[condition].def {
-        Def::Op(op @ (Op::Eq | Op::Ne), [x, y, _]) => (Test::Comparison(Op::Eq, x, y), op == Op::Eq),
-        Def::Op(op @ (Op::ULt | Op::SLt), [x, y, _]) => (Test::Comparison(op, x, y), true),
-        Def::Op(op, [x, y, _]) if let Some(opposite) = op.negated_swapped() => {
-            (Test::Comparison(opposite, y, x), false)
-        }
-        _ => (Test::Other(condition), true),
+impl Facts {
+    /// Whether the test holds at the end of `block`, given one more fact.
+    fn outcome(&self, cfg: &Cfg, block: Block, test: &Test, further: Option<(Subject, &Outcomes)>) -> Option<bool> {
+        let latest = self.0.get(&test.subject).into_iter().flatten().rev().take(MAX_FACTS);
+        let mut known = latest.filter(|fact| cfg.dominates(fact.0, block)).map(|fact| &fact.1);
+        let first = further.filter(|fact| fact.0 == test.subject).map(|fact| fact.1).or_else(|| known.next())?;
+        test.outcome(&known.fold(first.clone(), |possible, outcomes| possible.and(outcomes)))
     }
 }

@@ -14,15 +14,26 @@ const MAX_WORK: usize = 5;
 /// Each round can fold one more level of nested branches.
 const MAX_ROUNDS: usize = 2;
 
-/// The machine is asked whether it `can_choose` for a branch at some place only once there is something to choose.
-pub fn choose_without_branches(function: &mut Function, can_choose: impl Fn(Option<Point>) -> bool) {
+/// A branch that could become a choice.
+#[derive(Clone, Copy)]
+pub struct Choice {
+    pub point: Option<Point>,
+    /// It is between one number and the next, and so is a sum with its condition.
+    pub is_count: bool,
+}
+
+/// The machine is asked whether it `can_choose` only once there is something to choose.
+pub fn choose_without_branches(function: &mut Function, can_choose: impl Fn(Choice) -> bool) {
     for _ in 0..MAX_ROUNDS {
         let (cfg, uses) = (Cfg::new(function), function.use_counts());
         let found: Vec<_> = cfg
             .order
             .iter()
             .filter_map(|&block| Some((block, as_choice(function, &uses, block)?)))
-            .filter(|found| can_choose(function.blocks[found.0].span))
+            .filter(|(block, (_, first, second))| {
+                let is_count = count(function, first, second).is_some();
+                can_choose(Choice { point: function.blocks[*block].span, is_count })
+            })
             .collect();
         if found.is_empty() {
             return;
@@ -30,10 +41,18 @@ pub fn choose_without_branches(function: &mut Function, can_choose: impl Fn(Opti
         let mut builder = Builder::new(function);
         for (block, (condition, mut first, second)) in found {
             builder.span = builder.function.blocks[block].span;
-            for (arg, &other) in first.args.iter_mut().zip(&second.args) {
-                *arg = builder.select(condition, *arg, other);
+            let count = count(builder.function, &first, &second);
+            for (arg, other) in passed_mut(&mut first).iter_mut().zip(passed(&second)).filter(|pair| pair.0 != pair.1) {
+                *arg = match count {
+                    Some(rises) => {
+                        let condition = if rises { condition } else { builder.not(condition) };
+                        let step = builder.resize(condition, builder.function.values[*arg].width, false);
+                        builder.binary(Op::Add, if rises { *other } else { *arg }, step)
+                    }
+                    None => builder.select(condition, *arg, *other),
+                };
             }
-            builder.function.blocks[block].terminator = Terminator::Jump(first);
+            builder.function.blocks[block].terminator = first;
         }
         rebuild(function, &Replacements::default(), true);
         let mut replacements = Replacements::default();
@@ -42,23 +61,49 @@ pub fn choose_without_branches(function: &mut Function, can_choose: impl Fn(Opti
     }
 }
 
-/// The condition of the block's branch, and the two ways in which its sides arrive at one block.
-fn as_choice(function: &Function, uses: &SecondaryMap<Value, u32>, block: Block) -> Option<(Value, Edge, Edge)> {
+fn passed(terminator: &Terminator) -> &[Value] {
+    if let Terminator::Jump(edge) = terminator { &edge.args } else { terminator.operands() }
+}
+
+fn passed_mut(terminator: &mut Terminator) -> &mut [Value] {
+    match terminator {
+        Terminator::Jump(Edge { args: values, .. }) | Terminator::Return(values) => values,
+        _ => &mut [],
+    }
+}
+
+fn differences(first: &Terminator, second: &Terminator) -> Vec<(Value, Value)> {
+    passed(first).iter().copied().zip(passed(second).iter().copied()).filter(|(x, y)| x != y).collect()
+}
+
+/// If the two differ only in a constant, and that by one: whether the first has the greater.
+fn count(function: &Function, first: &Terminator, second: &Terminator) -> Option<bool> {
+    let [(x, y)] = differences(first, second)[..] else { return None };
+    let (x, y) = (function.constant_of(x)?, function.constant_of(y)?);
+    (x.abs_diff(y) == 1).then_some(x > y)
+}
+
+/// The condition of the block's branch, and the two ways in which its sides arrive at one block, or return.
+fn as_choice(
+    function: &Function,
+    uses: &SecondaryMap<Value, u32>,
+    block: Block,
+) -> Option<(Value, Terminator, Terminator)> {
     let Terminator::Branch { condition, then, otherwise } = &function.blocks[block].terminator else { return None };
     let onwards = |edge: &Edge| match &function.blocks[edge.block] {
         side if side.effects.is_empty()
             && side.params.is_empty()
-            && let Terminator::Jump(next) = &side.terminator =>
+            && matches!(side.terminator, Terminator::Jump(_) | Terminator::Return(_)) =>
         {
-            next.clone()
+            side.terminator.clone()
         }
-        _ => edge.clone(),
+        _ => Terminator::Jump(edge.clone()),
     };
     let (condition, first, second) = (*condition, onwards(then), onwards(otherwise));
     let is_comparison = matches!(function.values[condition].def, Def::Op(op, _) if op.is_comparison());
-    (first.block == second.block && is_comparison).then_some(())?;
-    let differing: Vec<(Value, Value)> =
-        first.args.iter().copied().zip(second.args.iter().copied()).filter(|(x, y)| x != y).collect();
+    let [first_goal, second_goal] = [&first, &second].map(|side| side.edges().next().map(|edge| edge.block));
+    (first_goal == second_goal && is_comparison).then_some(())?;
+    let differing = differences(&first, &second);
     let work = exclusive_operations(function, uses, differing.iter().flat_map(|&(x, y)| [x, y]))?;
     (differing.len() + work <= MAX_WORK).then_some((condition, first, second))
 }

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use cranelift_entity::SecondaryMap;
 use isakit_ir::debug::{Debugging, Point};
-use isakit_ir::{Block, Builder, Def, Edge, EffectData, EffectKind, Function, Slot, Terminator, Value, Values};
+use isakit_ir::{Block, Builder, Def, Edge, EffectData, EffectKind, Function, Slot, Table, Terminator, Value, Values};
 use isakit_ops::{Build, Width};
 
 use crate::debug::{Graft, carry};
@@ -136,6 +136,10 @@ impl<'a, 'b> Copier<'a, 'b> {
                     otherwise: self.edge(otherwise),
                 },
             },
+            Terminator::Table(table) => {
+                let ways = table.ways.iter().map(|way| self.edge(way)).collect();
+                Terminator::Table(Box::new(Table { index: operands[0], ways, entries: table.entries.clone() }))
+            }
             Terminator::Return(_) => match &self.site {
                 Some(site) => Terminator::Jump(Edge { block: site.after, args: operands }),
                 None => Terminator::Return(operands),

@@ -5,17 +5,22 @@ use std::cell::{Cell, OnceCell};
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use isakit_ir::{
-    Builder, DataModel, Def, EffectData, EffectKind, Function, FunctionId, Inline, Linkage, Module, Terminator, Value,
-    Values,
+    Builder, Cfg, DataModel, Def, EffectData, EffectKind, Function, FunctionId, Inline, Linkage, Module, Terminator,
+    Value, Values,
 };
 
 use crate::Level;
 use crate::copy::{Replacements, splice};
+use crate::frequency::frequencies;
 use crate::pipeline::Context;
 
-/// Sizes are rough counts of instructions. At `-O2` a callee may be this much larger than its call, or in a loop that.
+/// Sizes are rough counts of instructions. At `-O2` a callee may be so much larger than its call: anywhere, in a function
+/// that runs again and again, and in a loop.
 const SMALL: u32 = 10;
+const SMALL_IF_REPEATED: u32 = 28;
 const SMALL_IN_LOOP: u32 = 64;
+/// A call that is made on less than this share of the calls of its function counts as if that ran once.
+const COLD: f32 = 0.01;
 /// A function takes in no more callees once it is this large, which also bounds the back end's work on it.
 const MAX_CALLER: u32 = 1500;
 /// Callees that are not small nest only this deep. Each level copies and optimises again all that is below it, so a
@@ -44,6 +49,8 @@ struct Facts {
     size: OnceCell<u32>,
     /// How deeply the callees that are not small nest in it.
     depth: Cell<u32>,
+    /// Whether it is called from a loop or a recursion, directly or not.
+    is_repeated: bool,
 }
 
 impl Calls {
@@ -65,6 +72,21 @@ impl Calls {
             }
             earlier.insert(id);
         }
+        for &id in order.iter().rev().filter(|&&id| module.functions[id].callees().next().is_some()) {
+            let (function, is_repeated) =
+                (&module.functions[id], calls.facts[id].is_repeated || calls.recursive.contains(id));
+            calls.facts[id].is_repeated = is_repeated;
+            let cfg = (!is_repeated).then(|| Cfg::new(function));
+            for (_, block) in
+                function.blocks.iter().filter(|it| cfg.as_ref().is_none_or(|cfg| cfg.loop_depth(it.0) > 0))
+            {
+                for &effect in &block.effects {
+                    if let EffectKind::Call(callee) = function.effects[effect].kind {
+                        calls.facts[callee].is_repeated = true;
+                    }
+                }
+            }
+        }
         calls
     }
 }
@@ -75,6 +97,14 @@ pub(crate) fn run(function: &mut Function, context: &Context, replacements: &mut
     }
     let cfg = context.cfg(function);
     let mut planner = Planner { context, caller_size: size(function, context.module.model) };
+    let frequencies = frequencies(function, cfg);
+    let allowance = |block| match cfg.loop_depth(block) {
+        0 if context.calls.facts[context.id].is_repeated && frequencies[block] >= COLD => {
+            limit(SMALL_IF_REPEATED, context.module.model)
+        }
+        0 => SMALL,
+        _ => limit(SMALL_IN_LOOP, context.module.model),
+    };
     let mut builder = Builder::new(function);
     let mut changed = false;
     for &block in &cfg.order {
@@ -84,7 +114,7 @@ pub(crate) fn run(function: &mut Function, context: &Context, replacements: &mut
         builder.block = block;
         for effect in effects {
             match builder.function.effects[effect].kind {
-                EffectKind::Call(id) if planner.accepts(id, cfg.loop_depth(block) > 0) => {
+                EffectKind::Call(id) if planner.accepts(id, allowance(block)) => {
                     let (callee, call) = (&context.module.functions[id], builder.function.effects[effect].clone());
                     let after = builder.function.add_block(&callee.results);
                     splice(&mut builder, callee, &call, after);
@@ -124,7 +154,7 @@ struct Planner<'a> {
 
 impl Planner<'_> {
     /// Decides on one call, and if it is to be inlined accounts for that.
-    fn accepts(&mut self, id: FunctionId, in_loop: bool) -> bool {
+    fn accepts(&mut self, id: FunctionId, allowance: u32) -> bool {
         let Context { module, calls, level, .. } = self.context;
         let callee = &module.functions[id];
         if !is_candidate(id, self.context) {
@@ -136,7 +166,7 @@ impl Planner<'_> {
         let is_only_call = facts.sites.get() == 1 && callee.linkage == Linkage::Internal;
         let allowed = match level {
             _ if callee.traits.inline == Inline::Always => growth,
-            Level::O2 => calls.growth_left.get().min(if in_loop { limit(SMALL_IN_LOOP, module.model) } else { SMALL }),
+            Level::O2 => calls.growth_left.get().min(allowance),
             _ => 0,
         };
         if growth > 0 && (self.caller_size + growth > MAX_CALLER || !is_only_call && growth > allowed) {

@@ -3,14 +3,17 @@
 //! A pass edits one function in place and notes which values stand for which. The driver then rebuilds the function,
 //! which applies those notes, numbers and rewrites every pure value again, and drops what nothing reaches.
 
+mod arguments;
 mod branches;
 mod choices;
+mod conditions;
 mod copies;
 mod copy;
 mod dead_code;
 mod debug;
 mod direct_calls;
 mod fit;
+mod frequency;
 mod inline;
 mod loops;
 mod memory;
@@ -20,9 +23,12 @@ mod ranges;
 mod sccp;
 mod schedule;
 mod simplify_cfg;
+mod split;
+mod tables;
 mod tail_calls;
 
-pub use choices::choose_without_branches;
+pub use choices::{Choice, choose_without_branches};
 pub use fit::{Fitting, Room, fit_loops};
 pub use pipeline::{Level, Options, optimise, optimise_observed, pass_names, runs_pass, to_ssa};
-pub use schedule::schedule;
+pub use schedule::{Motion, schedule, schedule_with};
+pub use tables::make_tables;

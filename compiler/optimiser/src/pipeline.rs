@@ -10,13 +10,17 @@ use crate::inline::Calls;
 use crate::loops::{induction, unroll};
 use crate::memory::{MemoryFacts, Origins};
 use crate::{
-    branches, copies, dead_code, debug, direct_calls, inline, memory, promote, ranges, sccp, simplify_cfg, tail_calls,
+    arguments, branches, copies, dead_code, debug, direct_calls, inline, memory, promote, ranges, sccp, simplify_cfg,
+    split, tail_calls,
 };
 
 /// The passes repeat on a function until none changes it, or this many times.
 const MAX_ROUNDS: usize = 6;
 /// Inlining uncovers facts about the whole module, such as addresses that no longer escape, so it is visited again.
 const MAX_SWEEPS: usize = 2;
+
+/// The one pass over the whole module, which comes before each sweep.
+const ARGUMENTS: &str = "arguments";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Level {
@@ -79,11 +83,13 @@ struct Pass {
 }
 
 #[rustfmt::skip]
-const PASSES: [Pass; 14] = [
+const PASSES: [Pass; 16] = [
     Pass { name: "simplify-cfg", level: Level::O1, run: |function, context, replaced| simplify_cfg::run(function, context.cfg(function), replaced) },
     Pass { name: "tail-calls", level: Level::O2, run: |function, context, _| tail_calls::run(function, context.id) },
+    Pass { name: "library-calls", level: Level::O2, run: memory::write_out_calls },
     Pass { name: "inline", level: Level::O1, run: inline::run },
     Pass { name: "direct-calls", level: Level::O1, run: |function, context, _| direct_calls::run(function, context) },
+    Pass { name: "split", level: Level::O2, run: |function, context, replaced| split::run(function, context.module.model, replaced) },
     Pass { name: "promote", level: Level::O1, run: |function, context, replaced| promote::run(function, context.module.model, replaced).is_some() },
     Pass { name: "sccp", level: Level::O1, run: |function, _, replaced| sccp::run(function, replaced) },
     Pass { name: "copies", level: Level::O1, run: |function, context, replaced| copies::run(function, context.cfg(function), replaced) },
@@ -98,7 +104,8 @@ const PASSES: [Pass; 14] = [
 
 /// These are slow, or hide which object an address is in, so they wait until the others are done.
 #[rustfmt::skip]
-const LAST_PASSES: [Pass; 3] = [
+const LAST_PASSES: [Pass; 4] = [
+    Pass { name: "loads", level: Level::O2, run: memory::carry_to_joins },
     Pass { name: "ranges", level: Level::O2, run: |function, context, replaced| ranges::run(function, context.cfg(function), replaced) },
     Pass { name: "induction", level: Level::O2, run: |function, context, replaced| induction::run(function, context.cfg(function), induction::MODEST, replaced) },
     Pass { name: "dead-code", level: Level::O2, run: |function, _, _| dead_code::run(function) },
@@ -107,7 +114,10 @@ const LAST_PASSES: [Pass; 3] = [
 /// The passes, in the order in which they first run.
 pub fn pass_names() -> Vec<&'static str> {
     let last = LAST_PASSES.iter().filter(|last| PASSES.iter().all(|pass| pass.name != last.name));
-    PASSES.iter().chain(last).map(|pass| pass.name).collect()
+    std::iter::once(ARGUMENTS)
+        .chain(PASSES.iter().chain(last).map(|pass| pass.name))
+        .chain(crate::fit::LATE_PASSES)
+        .collect()
 }
 
 /// Turns the variables of every function into SSA values, except those whose address escapes.
@@ -127,7 +137,7 @@ pub fn to_ssa(module: &mut Module, rewrite: bool) {
     }
 }
 
-/// Optimises the functions that the exports reach. The others stay as they are, fit to be called later.
+/// Optimises the functions that the exports reach. The others may no longer be fit to be called.
 pub fn optimise(module: &mut Module, options: &Options) {
     optimise_observed(module, options, &mut |_, _, _| {});
 }
@@ -143,11 +153,23 @@ pub fn optimise_observed(
         let enabled = |pass: &&Pass| pass.runs(options.level, &options.disabled);
         let last = table.iter().position(|pass| Some(pass.name) == options.last_pass.as_deref());
         let passes: Vec<&Pass> = table[..last.map_or(table.len(), |last| last + 1)].iter().filter(enabled).collect();
+        let passes_arguments = options.level >= Level::O2 && !options.disabled.iter().any(|name| name == ARGUMENTS);
+        let before_sweep = |module: &mut Module, observer: &mut dyn FnMut(&'static str, FunctionId, &Module)| {
+            let changed = if passes_arguments { arguments::run(module, &module.reachable().0) } else { Vec::new() };
+            changed.into_iter().for_each(|id| observer(ARGUMENTS, id, module));
+        };
+        before_sweep(module, observer);
+        if options.last_pass.as_deref() == Some(ARGUMENTS) {
+            return;
+        }
         if last.is_some() {
             sweep(module, &mut rebuilt, &passes, 1, options.level, observer);
             return;
         }
-        for _ in 0..sweeps {
+        for count in 0..sweeps {
+            if count > 0 {
+                before_sweep(module, observer);
+            }
             if passes.is_empty() || !sweep(module, &mut rebuilt, &passes, MAX_ROUNDS, options.level, observer) {
                 break;
             }

@@ -79,6 +79,20 @@ pub(crate) fn piece_of(function: &Function, effect: &EffectData) -> Option<(Piec
 
 /// The slots that must stay in memory.
 fn pinned_slots(function: &Function, model: DataModel) -> EntitySet<Slot> {
+    let (mut pinned, pieces) = pieces_of_slots(function);
+    pinned.extend(overlapping_slots(&pieces, model));
+    pinned
+}
+
+pub(crate) fn overlapping_slots(pieces: &[Piece], model: DataModel) -> impl Iterator<Item = Slot> {
+    let overlaps = move |pair: &&[Piece]| {
+        pair[0].slot == pair[1].slot && pair[0].offset + model.size_of(pair[0].width) > pair[1].offset
+    };
+    pieces.windows(2).filter(overlaps).map(|pair| pair[0].slot)
+}
+
+/// The slots that are used other than in pieces, and all the pieces in order.
+pub(crate) fn pieces_of_slots(function: &Function) -> (EntitySet<Slot>, Vec<Piece>) {
     let used = function.use_counts();
     let mut other_uses = used.clone();
     let mut pieces = Vec::new();
@@ -102,12 +116,7 @@ fn pinned_slots(function: &Function, model: DataModel) -> EntitySet<Slot> {
     }
     pieces.sort_unstable();
     pieces.dedup();
-    for pair in pieces.windows(2) {
-        if pair[0].slot == pair[1].slot && pair[0].offset + model.size_of(pair[0].width) > pair[1].offset {
-            pinned.insert(pair[0].slot);
-        }
-    }
-    pinned
+    (pinned, pieces)
 }
 
 struct Promoter<'a> {

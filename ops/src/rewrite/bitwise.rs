@@ -43,13 +43,23 @@ fn logic_with_const<G: Graph>(graph: &mut G, site: Site<G::Value>, bits: u128) -
     let known = known_bits(graph, x);
     let possible = known.max(width);
     if op == Op::Or {
-        return (possible & !bits == 0).then_some(("or-covers", y));
+        if possible & !bits == 0 {
+            return Some(("or-covers", y));
+        }
+        let (a, _) = with_const(graph, x, Op::And).filter(|masked| masked.1 | bits == ones)?;
+        return Some(("or-unmasks", graph.binary(Op::Or, a, y)));
     }
     if possible & !bits == 0 {
         return Some(("mask-redundant", x));
     }
     if bits & !(known.zeros | known.ones) == 0 {
         return Some(("mask-known", graph.constant(width, known.ones & bits)));
+    }
+    if let Some((inner, set)) = with_const(graph, x, Op::Or)
+        && let Some((a, kept)) = with_const(graph, inner, Op::And)
+    {
+        let masked = graph.binary_const(Op::And, a, kept & bits);
+        return Some(("mask-fields", graph.binary_const(Op::Or, masked, set & bits)));
     }
     let simpler = only_bits(graph, x, bits);
     (simpler != x).then(|| ("mask-operand", graph.binary(Op::And, simpler, y)))

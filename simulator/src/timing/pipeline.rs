@@ -149,17 +149,9 @@ impl Model {
         })
     }
 
-    /// The cycles until the earliest reader may have an instruction's results, and how much later than that reader it
-    /// needs its own operands.
     fn result_timing(&self, demands: &Demands) -> (u32, u32) {
-        match &self.timing.pipeline {
-            Some(shape) if shape.forwarding => {
-                (demands.latency + shape.earliest, shape.earliest.saturating_add_signed(-demands.early))
-            }
-            // A register is read in the stage before execution, at best while the last stage writes it.
-            Some(shape) => (demands.latency.max(demands.occupies - 1 + (shape.stages.len() - shape.execute) as u32), 0),
-            None => (0, 0),
-        }
+        let shape = self.timing.pipeline.as_ref();
+        shape.map_or((0, 0), |shape| shape.result_timing(demands.latency, demands.occupies, demands.early))
     }
 
     fn transfer(&self, pipeline: &mut Pipeline, demands: &Demands, issue: &mut Issue) {

@@ -18,6 +18,7 @@ impl Attempt {
         let units = selected.blocks.iter().flat_map(|block| &block.units).chain(selected.recipes.values().flatten());
         let by_origin: FxHashMap<u32, &Unit> = units.filter_map(|unit| Some((unit.origin?, unit))).collect();
         take_numbers(&mut self.selected, &by_origin);
+        self.selected.places.clone_from(&selected.places);
         (self.allowed == allowed && self.selected == *selected).then(|| {
             take_numbers(&mut self.allocation.function, &by_origin);
             self.allocation

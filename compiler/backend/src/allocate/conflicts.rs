@@ -30,7 +30,7 @@ pub struct Coloured {
 
 pub fn conflicts(target: &Target, name: &str, allocation: &Allocation) -> Conflicts {
     let function = &allocation.function;
-    let flow = Flow::new(function.blocks.iter().map(|block| block.exit.successors()));
+    let flow = Flow::of(function);
     let graph = Interference::new(target, function, &flow, &Liveness::new(function, &flow));
     let numbers: Vec<usize> = (0..graph.vertices.len()).filter(|&number| graph.vertices[number].exists).collect();
     let index = |number: usize| numbers.partition_point(|&known| known < number);

@@ -5,6 +5,9 @@ use crate::mir::{Block, Exit, Function, VReg};
 
 /// Leaving a loop counts as this many units, so that any use within it is nearer than any use after it.
 pub const LOOP_EXIT: u32 = 1 << 16;
+/// A use beyond an unlikely edge is farther by this many units for each time that the edge is not taken.
+const DETOUR: f32 = 12.0;
+const MAX_ODDS: f32 = 200.0;
 
 /// Values and their distances, in order of value.
 pub type Distances = Vec<(VReg, u32)>;
@@ -79,7 +82,8 @@ impl Liveness {
     fn find_live_out(&self, function: &Function, flow: &Flow, block: usize, live: &mut Distances) {
         let arriving = |next: usize| {
             let depth = flow.depth[next] - u32::from(flow.loop_end[next].is_some() && next > block);
-            let penalty = LOOP_EXIT * flow.depth[block].saturating_sub(depth).min(1024);
+            let penalty = LOOP_EXIT * flow.depth[block].saturating_sub(depth).min(1024)
+                + (DETOUR * flow.odds_against(block, next).min(MAX_ODDS)) as u32;
             self.live_in[next].iter().map(move |&(vreg, distance)| (vreg, distance + penalty))
         };
         live.clear();

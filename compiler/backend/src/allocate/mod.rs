@@ -9,6 +9,8 @@ mod colour;
 mod conflicts;
 mod interference;
 mod liveness;
+mod recolour;
+mod reorder;
 mod slots;
 mod spill;
 
@@ -17,6 +19,7 @@ use isakit_source::Diagnostic;
 pub use again::Attempt;
 pub use check::check;
 pub use conflicts::{Coloured, Conflicts, conflicts};
+pub use reorder::{Objects, Place, reorder};
 
 use crate::flow::Flow;
 use crate::mir::{Function, Loc, VReg};
@@ -60,7 +63,7 @@ pub fn allocate(
     allowed: RegSet,
     returns_twice: bool,
 ) -> Result<Allocation, Diagnostic> {
-    let flow = &Flow::new(function.blocks.iter().map(|block| block.exit.successors()));
+    let flow = &Flow::of(function);
     let liveness = &Liveness::new(function, flow);
     let slots = &slots::Slots::new(function, flow, liveness, returns_twice);
     let mut restrictions = vec![Restriction::None; function.vregs as usize];
@@ -74,7 +77,8 @@ pub fn allocate(
         let liveness = Liveness::new(&spilled.function, flow);
         let graph = Interference::new(target, &spilled.function, flow, &liveness);
         let crowds = match colour::colour(&graph, allowed) {
-            Ok(colours) => {
+            Ok(mut colours) => {
+                recolour::recolour(&graph, &mut colours);
                 let registers =
                     |live: &Distances| live.iter().fold(0, |set, live| set | 1 << colours[live.0.index()].0);
                 let live_out = liveness.live_out.iter().map(registers).collect();

@@ -64,7 +64,7 @@ impl<'a> Describer<'a> {
     }
 
     pub fn enter(&mut self, block: usize) {
-        self.holdings = std::mem::take(&mut self.on_entry[block]);
+        self.holdings = self.on_entry.get(block).cloned().unwrap_or_default();
     }
 
     /// The mark to put before an instruction, or with none before a jump that layout adds.

@@ -9,6 +9,7 @@ use isakit_ir::{Function, Schedule, Step};
 
 pub struct History {
     states: PrimaryMap<Moment, State>,
+    without_memory: SecondaryMap<Moment, Option<Moment>>,
 }
 
 #[derive(Clone, Default)]
@@ -63,6 +64,13 @@ impl History {
         history
     }
 
+    /// For code that has passed a store: the same variables hold, but memory is not as they have it.
+    pub fn without_memory(&mut self, moment: Moment) -> Moment {
+        let states = &mut self.states;
+        *self.without_memory[moment]
+            .get_or_insert_with(|| states.push(State { last_write: None, ..states[moment].clone() }))
+    }
+
     pub fn bindings(&self, moment: Moment, variable: Variable) -> &[Binding] {
         let all = &self.states[moment].bindings;
         let from = &all[all.partition_point(|binding| binding.part.variable < variable)..];
@@ -92,7 +100,7 @@ impl History {
                 states[previous].later.end = states[previous].later.end.max(states[moment].later.end);
             }
         }
-        History { states }
+        History { states, without_memory: SecondaryMap::new() }
     }
 
     fn leads_to(&self, earlier: Moment, later: Moment) -> bool {

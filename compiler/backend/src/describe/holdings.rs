@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use smallvec::SmallVec;
 
 use crate::allocate::Allocation;
-use crate::emit::{Holder, Instruction};
+use crate::emit::{Holder, Instruction, Segments};
 use crate::mir::{Action, Exit, Function, Loc, VReg};
 use crate::target::{Site, Target};
 
@@ -22,14 +22,14 @@ impl Holdings {
         target: &Target,
         selected: &Function,
         allocation: &Allocation,
-        code: &[Vec<Instruction>],
+        segments: &Segments,
     ) -> Vec<Holdings> {
-        let mut entries: Vec<Option<Holdings>> = vec![None; code.len()];
+        let mut entries: Vec<Option<Holdings>> = vec![None; segments.all.len()];
         entries[0] = Some(Holdings::of_arguments(selected));
         let mut pending = BTreeSet::from([0]);
         while let Some(block) = pending.pop_first() {
             let mut holdings = entries[block].clone().unwrap_or_default();
-            code[block].iter().for_each(|instruction| holdings.run(instruction, selected));
+            segments.all[block].code.iter().for_each(|instruction| holdings.run(instruction, selected));
             // Jumps may use scratch registers.
             holdings.0.retain(|held| !matches!(held.1, Holder::Register(reg) if !target.registers.is_general(reg)));
             holdings.pass_arguments(block, selected, allocation);

@@ -23,6 +23,8 @@ pub struct Instruction {
     pub is_test: bool,
     /// It stands in a delay slot of the next transfer.
     pub is_filler: bool,
+    /// It is a part of the prologue, or of an epilogue other than its return.
+    pub is_frame_code: bool,
     pub span: Option<Point>,
     /// Where it leaves values of the function before allocation, if a debugger is to be told.
     pub leaves: Vec<(VReg, Holder)>,
@@ -100,7 +102,17 @@ impl Instruction {
     /// One that is pinned, and touches no register.
     pub fn bare(kind: Kind, span: Option<Point>) -> Instruction {
         let (reads, writes, leaves) = Default::default();
-        Instruction { kind, reads, writes, pinned: true, is_test: false, is_filler: false, span, leaves }
+        Instruction {
+            kind,
+            reads,
+            writes,
+            pinned: true,
+            is_test: false,
+            is_filler: false,
+            is_frame_code: false,
+            span,
+            leaves,
+        }
     }
 
     pub fn frame(rule: FrameRule) -> Instruction {

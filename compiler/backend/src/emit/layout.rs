@@ -6,12 +6,16 @@ use isakit_source::{Diagnostic, Span};
 
 use super::assembly::assemble;
 use super::instruction::{Instruction, Kind};
+use super::order::order_segments;
 use super::pools::{Gap, add_pools};
+use super::segments::{Segment, Segments};
 use super::slots::fill_slots;
+use super::tails::share_tails;
 use super::transfers::{Sequence, Transfers};
+use super::wrap::FrameStates;
 use crate::Options;
 use crate::describe::Describer;
-use crate::mir::{Block, Destination, Exit};
+use crate::mir::{Destination, Exit};
 use crate::output::Output;
 use crate::target::{Reach, Target};
 
@@ -20,8 +24,13 @@ const LONGEST_SEQUENCE: u64 = 8;
 
 /// A block of so few instructions is repeated to save a jump to it, where memory and jumps reach so far that this cannot matter.
 const MAX_COPIED: usize = 8;
+/// The jump must be made on this share of the calls, and a copy may need one of its own on that share of its runs.
+const OFTEN: f32 = 0.1;
+const SELDOM: f32 = 0.2;
 const AMPLE_MEMORY: u64 = 1 << 17;
 const AMPLE_REACH: u64 = 1 << 15;
+/// In instructions.
+const AMPLE_BRANCH: u64 = 512;
 
 /// What goes with a function's code.
 pub struct Trimmings<'a> {
@@ -29,6 +38,7 @@ pub struct Trimmings<'a> {
     pub heading: Option<Span>,
     /// Opens the frame's rules.
     pub on_entry: Vec<FrameRule>,
+    pub frame_states: FrameStates,
     pub describer: Option<Describer<'a>>,
     pub jumps_far: bool,
 }
@@ -57,35 +67,26 @@ pub fn may_outgrow_jumps(target: &Target, code: &[Vec<Instruction>]) -> bool {
 pub fn lay_out(
     target: &Target,
     output: &mut Output,
-    blocks: &[Block],
-    mut code: Vec<Vec<Instruction>>,
-    Trimmings { heading, on_entry, describer, jumps_far }: Trimmings,
+    mut segments: Segments,
+    Trimmings { heading, on_entry, frame_states, describer, jumps_far }: Trimmings,
     options: &Options,
 ) -> Result<Vec<Item>, Diagnostic> {
-    // An empty block stands for the one that it jumps to. A loop of them keeps one, to jump to itself.
-    let mut forward: Vec<usize> = (0..blocks.len()).collect();
-    let resolve = |forward: &[usize], block| {
-        std::iter::successors(Some(block), |&at| Some(forward[at]).filter(|&next| next != at)).last().unwrap_or(block)
-    };
-    for block in (1..blocks.len()).rev().filter(|&block| code[block].is_empty()) {
-        if let Exit::Jump(next, _) = blocks[block].exit {
-            forward[block] = resolve(&forward, next);
-        }
+    segments.skip_empty();
+    if options.fitting.for_size {
+        share_tails(target, &mut segments);
     }
-    let successors: Vec<Vec<usize>> = blocks
-        .iter()
-        .map(|block| block.exit.successors().iter().map(|&next| resolve(&forward, next)).collect())
-        .collect();
-    let mut order: Vec<usize> = (0..blocks.len()).filter(|&block| forward[block] == block).collect();
-    follow_branches(&mut order, &successors);
-    rotate_back_edges(&mut order, &successors);
-
+    let order = order_segments(&segments, options.fitting.may_grow && branches_reach(target, &segments));
     let may_grow = options.fitting.may_grow
         && target.machine.code().size >= AMPLE_MEMORY
         && (jumps_far || target.jump_reach().both_ways() >= AMPLE_REACH);
-    let order = with_copies(&order, &successors, |block| may_grow && is_worth_copying(&code[block]));
+    let order = with_copies(&order, &segments, |segment| may_grow && is_worth_copying(segment));
 
-    let labels: Vec<SymbolId> = blocks.iter().map(|_| output.label()).collect();
+    let labels: Vec<SymbolId> = segments.all.iter().map(|_| output.label()).collect();
+    for &segment in &segments.kept {
+        if let Exit::Table(table) = &segments.all[segment].exit {
+            output.table(table.symbol, table.entries.iter().map(|&way| labels[table.ways[way]]));
+        }
+    }
     let far_jump = jumps_far.then(|| target.far_jump()).flatten();
     let mut writer = Writer {
         transfers: Transfers { target, output, far_jump, fillers: Vec::new(), literals: Vec::new() },
@@ -95,27 +96,32 @@ pub fn lay_out(
         prologue: heading,
         describer,
     };
+    let mut is_framed = segments.all[0].is_framed[0];
     for (position, &(block, is_copy)) in order.iter().enumerate() {
-        let (following, mut code) = (
-            order.get(position + 1).map(|next| next.0),
-            if is_copy { code[block].clone() } else { std::mem::take(&mut code[block]) },
-        );
+        let (following, segment) = (order.get(position + 1).map(|next| next.0), &mut segments.all[block]);
+        let is_repeated = is_copy || may_grow && is_worth_copying(segment);
+        let mut code = if is_repeated { segment.code.clone() } else { std::mem::take(&mut segment.code) };
+        let successors = if let Exit::Table(_) = segment.exit { &[] } else { segment.exit.successors() };
         writer.items.extend((!is_copy).then_some(Item::Label(labels[block])));
+        if std::mem::replace(&mut is_framed, segment.is_framed[1]) != segment.is_framed[0] {
+            writer.items.extend(frame_states[usize::from(segment.is_framed[0])].iter().copied().map(Item::Frame));
+        }
         writer.describer.iter_mut().for_each(|describer| describer.enter(block));
         if options.hoist {
-            fill_slots(target, &mut code, matches!(successors[block][..], [next] if Some(next) != following));
+            fill_slots(target, &mut code, matches!(*successors, [next] if Some(next) != following));
         }
-        let (straight, branch) = code.split_at(code.len() - usize::from(successors[block].len() == 2));
+        let (straight, branch) = code.split_at(code.len() - usize::from(successors.len() == 2));
         straight.iter().try_for_each(|instruction| writer.instruction(instruction))?;
-        let mut otherwise = successors[block].last().copied();
+        let mut otherwise = successors.last().copied();
         if let (
             [instruction @ Instruction { kind: Kind::Plain { opcode, sites, numbers, .. }, .. }],
             &[taken, not_taken],
-        ) = (branch, &successors[block][..])
+        ) = (branch, successors)
         {
             writer.mark_line(instruction);
-            // Falling through is best; failing that, the conditional jump should be the one that stays in the loop.
-            let invert = following == Some(taken) || following != Some(not_taken) && not_taken < taken;
+            // Falling through is best; failing that, the conditional jump should be the likelier one.
+            let [often, seldom] = [1, 0].map(|side| segment.side_weights[side]);
+            let invert = following == Some(taken) || following != Some(not_taken) && often > seldom;
             let (template, to, other) = match target.branch(opcode.template).inverse.filter(|_| invert) {
                 Some(inverse) => (inverse, not_taken, taken),
                 None => (opcode.template, taken, not_taken),
@@ -144,66 +150,46 @@ pub fn lay_out(
     Ok(writer.items)
 }
 
-fn is_worth_copying(code: &[Instruction]) -> bool {
-    code.iter().all(|it| matches!(it.kind, Kind::Plain { .. } | Kind::Frame(_)))
+fn is_worth_copying(Segment { code, exit, .. }: &Segment) -> bool {
+    !matches!(exit, Exit::Table(_))
+        && code.iter().all(|it| matches!(it.kind, Kind::Plain { .. } | Kind::Frame(_)))
         && code.iter().filter_map(Instruction::opcode).count() <= MAX_COPIED
 }
 
-/// Puts a copy of a block in place of a forward jump to it, if the copy is likely to need no jump of its own.
-fn with_copies(order: &[usize], successors: &[Vec<usize>], is_short: impl Fn(usize) -> bool) -> Vec<(usize, bool)> {
-    let mut positions = vec![0; successors.len()];
-    order.iter().enumerate().for_each(|(position, &block)| positions[block] = position);
-    let with_copy = |(position, &block): (usize, &usize)| {
-        let copy = match successors[block][..] {
-            [next] if positions[next] > position + 1 && is_short(next) => match successors[next][..] {
-                [] => Some(next),
-                ref sides => sides
-                    .iter()
-                    .any(|&side| positions[side] <= position + usize::from(sides.len() == 2))
-                    .then_some(next),
-            },
+/// Puts a copy of a segment in place of a jump to it that is often taken, if the copy needs no jump as often.
+fn with_copies(order: &[usize], segments: &Segments, is_short: impl Fn(&Segment) -> bool) -> Vec<(usize, bool)> {
+    let positions = segments.positions(order);
+    let with_copy = |(position, &segment): (usize, &usize)| {
+        let is_often = segments.all[segment].weight >= OFTEN * segments.all[0].weight;
+        let following = order.get(position + 1);
+        let copy = match segments.all[segment].exit {
+            Exit::Jump(next, _)
+                if following != Some(&next) && next != segment && is_often && is_short(&segments.all[next]) =>
+            {
+                let Segment { exit, side_weights: [first, second], weight, .. } = &segments.all[next];
+                let pays = match *exit {
+                    Exit::Jump(onward, _) => positions[onward] != positions[next] + 1 || following == Some(&onward),
+                    Exit::Branch(sides) => {
+                        sides.iter().any(|it| following == Some(it)) || first.min(*second) < SELDOM * weight
+                    }
+                    _ => true,
+                };
+                pays.then_some(next)
+            }
             _ => None,
         };
-        std::iter::once((block, false)).chain(copy.map(|copy| (copy, true)))
+        std::iter::once((segment, false)).chain(copy.map(|copy| (copy, true)))
     };
     order.iter().enumerate().flat_map(with_copy).collect()
 }
 
-/// Where neither side of a branch comes next, brings up the earlier side that only this branch leads to.
-fn follow_branches(order: &mut [usize], successors: &[Vec<usize>]) {
-    let mut predecessors = vec![0; successors.len()];
-    order.iter().flat_map(|&block| &successors[block]).for_each(|&next| predecessors[next] += 1);
-    for position in 1..order.len() {
-        let sides = &successors[order[position - 1]];
-        if sides.len() == 2
-            && !sides.contains(&order[position])
-            && let Some(distance) =
-                order[position..].iter().position(|&block| sides.contains(&block) && predecessors[block] == 1)
-        {
-            order[position..=position + distance].rotate_right(1);
-        }
-    }
-}
-
-/// Moves the copies of a loop's last back edge to just before its first block, so that each trip takes one jump, not two.
-fn rotate_back_edges(order: &mut [usize], successors: &[Vec<usize>]) {
-    let mut last_jump_to = vec![0; successors.len()];
-    order.iter().for_each(|&block| successors[block].iter().for_each(|&next| last_jump_to[next] = block));
-    for position in 2..order.len() {
-        let (latch, edge) = (order[position - 1], order[position]);
-        let (&[header], true) =
-            (&successors[edge][..], successors[latch].len() == 2 && successors[latch].contains(&edge))
-        else {
-            continue;
-        };
-        let leaves_next = order.get(position + 1).is_some_and(|exit| successors[latch].contains(exit));
-        if !leaves_next || last_jump_to[header] != edge {
-            continue;
-        }
-        if let Some(start) = order[1..position].iter().rposition(|&block| block == header) {
-            order[start + 1..=position].rotate_right(1);
-        }
-    }
+/// Whether segments may stand far from the branches to them, with little risk that those grow.
+fn branches_reach(target: &Target, segments: &Segments) -> bool {
+    let mut branches = segments.all.iter().filter(|segment| matches!(segment.exit, Exit::Branch(_)));
+    let Some(opcode) = branches.find_map(|segment| segment.code.last()?.opcode()) else { return true };
+    let farthest = *target.branch(opcode.template).longer.last().unwrap_or(&opcode.template);
+    let instructions = target.branch_reach(farthest).both_ways() / target.most_units(opcode).max(1);
+    instructions >= AMPLE_BRANCH.min(segments.all.iter().map(|segment| segment.code.len() as u64 + 1).sum())
 }
 
 struct Writer<'a, 'd> {

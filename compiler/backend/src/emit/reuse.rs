@@ -4,8 +4,9 @@ use isakit_ops::{Build, NodeId};
 use smallvec::SmallVec;
 
 use super::instruction::{Instruction, Kind};
+use super::segments::{Segment, Segments};
 use crate::graph::{Atom, WordGraph};
-use crate::mir::{Block, Exit, Loc, VReg};
+use crate::mir::{Exit, Loc, VReg};
 use crate::target::{Reg, Site, Target};
 
 /// The instruction that last wrote a flag, and the registers that have been written since.
@@ -15,12 +16,12 @@ struct Source {
     changed: SmallVec<[Reg; 8]>,
 }
 
-pub fn reuse_flags(target: &Target, blocks: &[Block], code: &mut [Vec<Instruction>], jumps_far: bool) {
+pub fn reuse_flags(target: &Target, segments: &mut Segments, jumps_far: bool) {
     let is_flag = |&reg: &Reg| target.is_flag(Site::Fixed(reg));
     // A far branch may go by way of a jump.
     let jumps_keep_flags = !jumps_far && target.hops().count() == target.control.jumps.len();
-    let mut arriving: Vec<Option<Source>> = vec![None; blocks.len()];
-    for (index, (block, code)) in blocks.iter().zip(code).enumerate() {
+    let mut arriving: Vec<Option<Source>> = vec![None; segments.all.len()];
+    for (index, Segment { code, exit, .. }) in segments.all.iter_mut().enumerate() {
         let mut source = arriving[index].take();
         let mut position = 0;
         while let Some((instruction, later)) = code[position..].split_first() {
@@ -37,7 +38,7 @@ pub fn reuse_flags(target: &Target, blocks: &[Block], code: &mut [Vec<Instructio
             }
             position += 1;
         }
-        if let (Exit::Branch(sides), true) = (&block.exit, jumps_keep_flags) {
+        if let (Exit::Branch(sides), true) = (&*exit, jumps_keep_flags) {
             sides.iter().for_each(|&side| arriving[side] = source.clone());
         }
     }

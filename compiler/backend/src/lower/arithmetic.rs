@@ -102,6 +102,7 @@ impl Builder<'_> {
             let steps =
                 terms.len().saturating_sub(1) + terms.iter().filter(|term| term.0 > 0 || term.1 == Op::Sub).count();
             let written_out = match (multiplier, self.target.cost_of(Op::Add)) {
+                (Some(_), _) if self.for_size => steps <= 2 / x.len(),
                 (Some(multiply), Some(add)) if x.len() == 1 => steps as u32 * add <= multiply,
                 (Some(_), _) => terms.len() <= 1,
                 (None, _) => terms.len() <= 1 || terms.len() * x.len() <= MAX_SUMMED_WORDS,
@@ -187,7 +188,8 @@ impl Builder<'_> {
         let magnitude = if negative { to_signed(divisor, width).unsigned_abs() } else { divisor };
         let log = magnitude.checked_ilog2().filter(|&log| log > 0)?;
         let step = self.target.cost_of(Op::Add)?;
-        let beats = |cost: u32| to_beat.is_none_or(|divider| cost < divider);
+        let for_size = self.for_size;
+        let beats = |cost: u32| to_beat.is_none_or(|divider| cost < divider && !for_size);
         let quotient = if magnitude.is_power_of_two() && !signed {
             self.shift_by(Op::LShr, width, x, log)
         } else if magnitude.is_power_of_two() && beats(4 * step) {

@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 
 use crate::graph::WordGraph;
 use crate::mir::{Assembly, Destination, Exit, VReg};
-use crate::target::{Port, Reg, RegSet, Site};
+use crate::target::{Port, Reg, RegSet, Site, TemplateId};
 
 /// A value's words, least significant first. Bits above its width may hold anything, except that a condition is 0 or 1.
 pub type Words = SmallVec<[NodeId; 4]>;
@@ -35,6 +35,9 @@ pub struct Body {
     pub floats: FxHashSet<VReg>,
     /// How many registers the allocator will have.
     pub registers: usize,
+    pub for_size: bool,
+    /// The nodes that are computed in each block that uses them.
+    pub repeated: Vec<NodeId>,
     /// The words of each value of the IR, if a debugger is to be told of them.
     pub words: SecondaryMap<Value, Words>,
 }
@@ -44,6 +47,8 @@ pub struct Block {
     pub params: Vec<VReg>,
     pub statements: Vec<Statement>,
     pub exit: Exit<NodeId>,
+    /// See [`crate::mir::Block::weight`].
+    pub weight: f32,
 }
 
 #[derive(Debug)]
@@ -60,6 +65,8 @@ pub struct Statement {
 pub enum Kind {
     /// Only places its nodes.
     Compute,
+    /// Computes one of [`Body::repeated`] here, if it needs a register.
+    Again(NodeId),
     /// A load that must happen here, whether or not its value is used.
     VolatileLoad,
     Store(MemoryId, Width),
@@ -89,12 +96,14 @@ pub enum Kind {
     Barrier,
     /// Its argument is a comparison.
     Branch,
+    /// Its argument is an address, which the template takes at that site.
+    JumpTo(TemplateId, Site),
 }
 
 impl Kind {
     /// Whether a load may not be moved past it.
     pub fn is_barrier(&self) -> bool {
-        !matches!(self, Kind::Compute | Kind::Hold | Kind::Chain(_) | Kind::Fused(_))
+        !matches!(self, Kind::Compute | Kind::Again(_) | Kind::Hold | Kind::Chain(_) | Kind::Fused(_))
     }
 }
 
@@ -128,7 +137,8 @@ pub fn arrange(mut blocks: Vec<Block>, order: &[usize]) -> Vec<Block> {
         for target in targets.iter_mut().filter(|target| predecessors[**target] > 1) {
             rank.push(if rank[*target] > rank[block] { (rank[*target].0, 0) } else { (rank[block].0, 2) });
             reached.push(blocks.len());
-            blocks.push(Block { exit: Exit::Jump(*target, Vec::new()), ..Block::default() });
+            let weight = blocks[block].weight.min(blocks[*target].weight) / 2.0;
+            blocks.push(Block { exit: Exit::Jump(*target, Vec::new()), weight, ..Block::default() });
             *target = blocks.len() - 1;
         }
         blocks[block].exit = Exit::Branch(targets);
@@ -138,11 +148,7 @@ pub fn arrange(mut blocks: Vec<Block>, order: &[usize]) -> Vec<Block> {
     reached.iter().enumerate().for_each(|(index, &block)| position[block] = index);
     let renumbered = reached.into_iter().map(|block| {
         let mut block = std::mem::take(&mut blocks[block]);
-        match &mut block.exit {
-            Exit::Jump(next, _) => *next = position[*next],
-            Exit::Branch(targets) => *targets = targets.map(|next| position[next]),
-            Exit::Stop => {}
-        }
+        block.exit.successors_mut().iter_mut().for_each(|next| *next = position[*next]);
         block
     });
     renumbered.collect()

@@ -18,6 +18,9 @@ pub struct Builder<'a> {
     /// How many registers the allocator will have.
     pub registers: usize,
     pub span: Option<Point>,
+    /// Of the blocks that are begun.
+    pub weight: f32,
+    pub for_size: bool,
     blocks: Vec<Block>,
     /// The blocks in the order in which they were begun; the last is being filled.
     order: Vec<usize>,
@@ -39,7 +42,9 @@ impl<'a> Builder<'a> {
             word: target.machine.word,
             registers,
             span: None,
-            blocks: vec![Block::default()],
+            weight: 1.0,
+            for_size: false,
+            blocks: vec![Block { weight: 1.0, ..Block::default() }],
             order: vec![0],
             placed_nodes: 0,
             vregs: 0,
@@ -56,6 +61,8 @@ impl<'a> Builder<'a> {
             vregs: self.vregs,
             floats: self.floats,
             registers: self.registers,
+            for_size: self.for_size,
+            repeated: Vec::new(),
             words: Default::default(),
         }
     }
@@ -73,6 +80,7 @@ impl<'a> Builder<'a> {
 
     pub fn begin(&mut self, block: usize) {
         self.order.push(block);
+        self.blocks[block].weight = self.weight;
     }
 
     pub fn end(&mut self, exit: Exit<NodeId>) {

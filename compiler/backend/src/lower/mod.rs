@@ -10,13 +10,15 @@ mod builder;
 mod calls;
 mod floats;
 mod jumps;
+mod narrow;
 mod needed;
 mod passing;
 mod placement;
 mod services;
 mod shifts;
+mod tables;
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntitySet, SecondaryMap};
 use isakit_ir::debug::Point;
 use isakit_ir::{self as ir, Def, EffectKind, Schedule, Space, Step, Terminator, Value};
 use isakit_ops::{NodeId, Op, Width};
@@ -25,13 +27,14 @@ use smallvec::smallvec;
 pub use body::{Block, Body, Content, Kind, Statement, Words};
 pub use builder::Builder;
 pub use calls::{Callee, Routine};
+pub use tables::jump_for_tables;
 
 use crate::emit::Frame;
 use crate::fuse::Fused;
 use crate::graph::Atom;
 use crate::mir::Exit;
 use crate::program::{Program, Source};
-use crate::target::{Convention, Reg, RegSet};
+use crate::target::{Convention, Reg, RegSet, Target};
 
 /// What lowering learned about the frame.
 #[derive(Clone, Copy, Debug, Default)]
@@ -47,12 +50,14 @@ pub struct Needs {
     pub depends_on_frame: bool,
 }
 
-/// Gives each branch that passes arguments a block to pass them from, where what only they need can be computed.
+/// Gives each edge from a fork to a join a block of its own, where what only that edge needs can be computed.
 pub fn split_edges(mut function: ir::Function) -> ir::Function {
+    let mut ways_in = function.per_block::<u32>();
+    function.blocks.values().flat_map(|block| block.terminator.edges()).for_each(|edge| ways_in[edge.block] += 1);
     for block in function.blocks.keys() {
         let mut terminator = function.blocks[block].terminator.clone();
-        let is_branch = matches!(terminator, Terminator::Branch { .. });
-        for edge in terminator.edges_mut().filter(|edge| is_branch && !edge.args.is_empty()) {
+        let forks = !matches!(terminator, Terminator::Jump(_));
+        for edge in terminator.edges_mut().filter(|edge| forks && (ways_in[edge.block] > 1 || !edge.args.is_empty())) {
             let middle = function.add_block(&[]);
             function.blocks[middle].span = function.blocks[block].span;
             function.blocks[middle].terminator = Terminator::Jump(std::mem::replace(edge, ir::Edge::new(middle, &[])));
@@ -60,6 +65,21 @@ pub fn split_edges(mut function: ir::Function) -> ir::Function {
         function.blocks[block].terminator = terminator;
     }
     function
+}
+
+/// Whether an operation becomes only an expression, which the selector computes wherever it is missing.
+pub fn is_expression(target: &Target, function: &ir::Function, value: Value) -> bool {
+    let (Def::Op(op, [x, y, _]), word) = (function.values[value].def, target.machine.word) else { return false };
+    let is_one_word = [value, x].iter().all(|&it| (2..=word).contains(&function.values[it].width));
+    is_one_word
+        && match op {
+            Op::Add | Op::Sub | Op::And | Op::Or | Op::Xor | Op::ZExt | Op::SExt | Op::Trunc => true,
+            Op::Shl | Op::Mul if op == Op::Shl || function.constant_of(y).is_some() => {
+                target.cost_of(op).is_some() && target.cost_of(Op::Shl).is_some()
+            }
+            Op::LShr | Op::AShr => target.cost_of(op).is_some() && target.shifts_right(),
+            _ => false,
+        }
 }
 
 /// The function's edges must have been split.
@@ -71,9 +91,11 @@ pub fn lower(
     frame: &Frame,
 ) -> (Body, Needs) {
     let function = source.function();
+    let floating = floats::floating_values(program.target, function, schedule);
     let mut lowering = Lowering {
         code: Builder::new(program.target, program.registers),
-        floating: floats::floating_values(program.target, function, schedule),
+        extended: narrow::extended_params(function, schedule, &floating, program.target.machine.word),
+        floating,
         program,
         source,
         function,
@@ -87,6 +109,7 @@ pub fn lower(
         way_back: Vec::new(),
         record_result: None,
     };
+    lowering.code.for_size = lowering.program.is_for_size();
     let mut arriving = vec![Words::new()];
     for &block in &schedule.order[1..] {
         let (created, nodes) = lowering.code.new_block(lowering.contents(&function.blocks[block].params));
@@ -98,9 +121,13 @@ pub fn lower(
         if block == schedule.order[0] {
             lowering.enter(params);
         } else {
+            lowering.code.weight = schedule.frequencies[block];
             lowering.code.begin(lowering.blocks[block]);
             let words = lowering.unpack(&nodes);
             lowering.define_all(params, &words);
+            for &param in params.iter().filter(|&&param| lowering.extended.contains(param)) {
+                lowering.code.graph.set_narrow(lowering.words[param][0], function.values[param].width);
+            }
         }
         for &step in &schedule.steps[block] {
             match step {
@@ -109,10 +136,15 @@ pub fn lower(
             }
             lowering.code.place_nodes();
         }
-        lowering.terminate(&function.blocks[block]);
+        for &value in &schedule.before_loops[block] {
+            let word = lowering.words[value].first().copied();
+            word.into_iter().for_each(|word| drop(lowering.code.push(Kind::Again(word), &[], 0)));
+        }
+        lowering.terminate(&function.blocks[block], &schedule.repeated);
     }
+    let repeated = schedule.repeated.iter().flat_map(|value| lowering.words[value].first().copied()).collect();
     let words = if function.debugging.moments.is_empty() { SecondaryMap::new() } else { lowering.words };
-    (Body { words, ..lowering.code.finish() }, lowering.needs)
+    (Body { words, repeated, ..lowering.code.finish() }, lowering.needs)
 }
 
 struct Lowering<'a, 't> {
@@ -127,6 +159,8 @@ struct Lowering<'a, 't> {
     blocks: SecondaryMap<ir::Block, usize>,
     in_register: SecondaryMap<Value, bool>,
     floating: SecondaryMap<Value, bool>,
+    /// The narrow parameters that have zeros above them.
+    extended: EntitySet<Value>,
     needs: Needs,
     record_result: Option<passing::RecordResult>,
     /// What `longjmp` puts in the link and the stack pointer as it returns.
@@ -153,7 +187,11 @@ impl Lowering<'_, '_> {
 
     /// The nodes for the registers that `value` takes when it is kept as `like` is.
     fn packed(&mut self, value: Value, like: Value) -> Words {
-        if self.floating[like] { smallvec![self.float(value)] } else { self.words(value) }
+        if self.floating[like] {
+            return smallvec![self.float(value)];
+        }
+        let words = self.words(value);
+        if self.extended.contains(like) { self.code.clean(&words, self.width(value), false) } else { words }
     }
 
     fn unpack(&mut self, nodes: &[NodeId]) -> Words {
@@ -302,8 +340,10 @@ impl Lowering<'_, '_> {
         self.define_all(&effect.results, &results);
     }
 
-    fn terminate(&mut self, block: &ir::BlockData) {
-        self.code.span = block.span.or(self.code.span.map(Point::displaced));
+    fn terminate(&mut self, block: &ir::BlockData, repeated: &EntitySet<Value>) {
+        // An argument that is computed only now belongs to some earlier line.
+        let is_late = block.terminator.edges().flat_map(|edge| &edge.args).any(|&arg| repeated.contains(arg));
+        self.code.span = block.span.filter(|_| !is_late).or(self.code.span.map(Point::displaced));
         match &block.terminator {
             Terminator::Jump(edge) => {
                 let pairs = edge.args.iter().zip(&self.function.blocks[edge.block].params);
@@ -313,6 +353,7 @@ impl Lowering<'_, '_> {
             Terminator::Branch { condition, then, otherwise } => {
                 self.branch(*condition, [then, otherwise].map(|edge| self.blocks[edge.block]));
             }
+            Terminator::Table(table) => self.jump_through(table),
             Terminator::Return(values) => self.leave(values),
             Terminator::Unreachable => self.code.end(Exit::Stop),
         }

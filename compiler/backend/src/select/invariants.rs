@@ -6,7 +6,7 @@ use isakit_source::Diagnostic;
 
 use super::Selector;
 use super::usage::is_invariant;
-use crate::mir::{Exit, Loc, Operation, Unit, VReg};
+use crate::mir::{Loc, Operation, Unit, VReg};
 
 impl Selector<'_> {
     /// A virtual register for a value that is about to be overwritten or passed on, so that a constant is not shared.
@@ -29,7 +29,7 @@ impl Selector<'_> {
             self.function.recipes.insert(vreg, units.clone());
         }
         let block = &mut self.function.blocks[block];
-        let end = block.units.len() - usize::from(matches!(block.exit, Exit::Branch(_)));
+        let end = block.units.len() - usize::from(block.exit.forks());
         block.units.splice(end..end, units);
         Ok(vreg)
     }

@@ -10,13 +10,15 @@ mod tiler;
 mod usage;
 
 use isakit_ir::debug::Point;
-use isakit_ops::{Build, NodeId, Op};
+use isakit_ops::{Build, Node, NodeId, Op, Width};
 use isakit_source::Diagnostic;
+use isakit_spec::MemoryId;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+use crate::allocate::Objects;
 use crate::flow::Flow;
-use crate::graph::WordGraph;
+use crate::graph::{Atom, WordGraph};
 use crate::lower::{Body, Kind, Statement};
 use crate::mir::{Action, Block, Exit, Function, Loc, Operation, Unit, VReg, Word};
 use crate::target::{Goal, Reg, Site, Target};
@@ -38,16 +40,20 @@ pub enum Mode {
 pub fn select(target: &Target, body: Body, mode: Mode) -> Result<Function, Diagnostic> {
     // Reading a register that is kept in memory is no quicker than making a constant again.
     let hoist = mode == Mode::Hoisting && target.registers.cell(Reg(0)).is_none();
-    let flow = Flow::new(body.blocks.iter().map(|block| block.exit.successors()));
+    let flow = Flow::new(body.blocks.iter().map(|block| (block.exit.successors(), block.weight)));
+    let objects = (mode == Mode::Hoisting && target.machine.timing.pipeline.is_some()).then(|| Objects::new(&body));
     let positions = usage::positions(&body);
     let usage = usage::analyse(&body, &positions);
-    let hoists = flow.depth.iter().map(|&depth| hoist && depth > 0 && body.registers >= ROOM_FOR_CONSTANTS).collect();
+    let has_room = hoist && !body.for_size && body.registers >= ROOM_FOR_CONSTANTS;
+    let hoists = (0..body.blocks.len()).map(|block| has_room && flow.before_loops(block) != block).collect();
     let mut selector = Selector {
         target,
         tiler: Tiler::new(target, body.graph, usage, hoists, mode == Mode::FrameCode),
         flow,
         hoist,
+        for_size: body.for_size,
         optimises: mode == Mode::Hoisting,
+        objects,
         users: None,
         granted: body.registers + target.frame_registers,
         function: Function { vregs: body.vregs, floats: body.floats, ..Function::default() },
@@ -65,7 +71,7 @@ pub fn select(target: &Target, body: Body, mode: Mode) -> Result<Function, Diagn
     }
     let mut plans = plans.into_iter();
     for (block, positions) in body.blocks.into_iter().zip(&positions) {
-        selector.function.blocks.push(Block { params: block.params, ..Block::default() });
+        selector.function.blocks.push(Block { params: block.params, weight: block.weight, ..Block::default() });
         let mut negated = false;
         for ((statement, &at), plan) in block.statements.iter().zip(positions).zip(&mut plans) {
             negated = plan.negated;
@@ -76,6 +82,7 @@ pub fn select(target: &Target, body: Body, mode: Mode) -> Result<Function, Diagn
                 Exit::Jump(next, args.into_iter().map(|arg| selector.own_copy(arg)).collect::<Result<_, _>>()?)
             }
             Exit::Branch([holds, fails]) => Exit::Branch(if negated { [fails, holds] } else { [holds, fails] }),
+            Exit::Table(table) => Exit::Table(table),
             Exit::Stop => Exit::Stop,
         };
     }
@@ -99,7 +106,10 @@ struct Selector<'a> {
     tiler: Tiler<'a>,
     flow: Flow,
     hoist: bool,
+    for_size: bool,
     optimises: bool,
+    /// Only where units may be reordered.
+    objects: Option<Objects>,
     /// Found when first needed.
     users: Option<pairs::Users>,
     /// How many general registers the function may use. A convention may demand later ones, for a moment.
@@ -131,7 +141,8 @@ impl Selector<'_> {
         let mut operations = SmallVec::new();
         match &statement.kind {
             Kind::Compute => return Ok(()),
-            Kind::Barrier => return Ok(()),
+            &Kind::Again(node) if self.wanted.contains(&node) => return self.value(node).map(drop),
+            Kind::Again(_) | Kind::Barrier => return Ok(()),
             Kind::VolatileLoad => {
                 let loaded = self.value(statement.args[0])?.vreg();
                 let mut units = self.current().units.iter_mut().rev();
@@ -162,6 +173,10 @@ impl Selector<'_> {
                 self.supply(bare(Action::Assembly(assembly.clone()), outputs.collect()), &inputs, &mut operations)?;
             }
             Kind::Return(regs) => self.supply(bare(Action::Return, SmallVec::new()), &at(regs), &mut operations)?,
+            &Kind::JumpTo(template, site) => {
+                let jump = Action::Instruction { opcode: template.into(), numbers: Vec::new(), commutes: None };
+                self.supply(bare(jump, SmallVec::new()), &[(site, statement.args[0])], &mut operations)?;
+            }
             Kind::Hold => {
                 operations.push(Operation::copy(Loc::Virtual(statement.results[0]), self.value(statement.args[0])?))
             }
@@ -191,6 +206,9 @@ impl Selector<'_> {
             }
         }
         let unit = self.unit(operations, statement.kind.is_barrier());
+        if let Kind::Store(memory, bits) = statement.kind {
+            self.note_place(&unit, memory, statement.args[0], bits);
+        }
         self.current().units.push(unit);
         Ok(())
     }
@@ -323,16 +341,38 @@ impl Selector<'_> {
                 self.supply(operation, &tile.inputs, &mut operations)?;
             }
             let unit = self.unit(operations, false);
+            self.note_load(&unit, node);
             self.current().units.push(unit);
             (block, vreg)
         } else if self.hoist {
-            let home = self.flow.outermost_loop[block].map_or(block, |header| self.flow.dominator[header]);
+            let home = if self.for_size { block } else { self.flow.before_loops(block) };
             (home, self.make(node, home)?)
         } else {
             return self.make(node, block).map(Loc::Virtual);
         };
         self.computed.entry(node).or_default().push((home, vreg));
         Ok(Loc::Virtual(vreg))
+    }
+
+    /// Notes the place of a load that `node` is, or only extends.
+    fn note_load(&mut self, unit: &Unit, node: NodeId) {
+        match self.tiler.graph.node(node) {
+            Node::Leaf(Atom::Load { memory, address, bits, .. }) => self.note_place(unit, memory, address, bits),
+            Node::Op(Op::ZExt | Op::SExt | Op::Trunc, [inner, ..]) => self.note_load(unit, inner),
+            _ => {}
+        }
+    }
+
+    /// A unit that touches more than that one place is left to conflict with all others.
+    fn note_place(&mut self, unit: &Unit, memory: MemoryId, address: NodeId, bits: Width) {
+        let (Some(objects), Some(origin), target) = (&self.objects, unit.origin, self.target) else { return };
+        let summaries = unit.operations.iter().filter_map(|it| Some(&target.templates[it.template()?].summary));
+        if summaries.map(|summary| summary.loads + summary.stores.len()).sum::<usize>() == 1
+            && memory == target.machine.abi.data_memory
+        {
+            let units = target.data_model().size_of(bits).into();
+            self.function.places.insert(origin, objects.place(&self.tiler.graph, address, units));
+        }
     }
 
     /// The register into which a dominator of the current block has computed `node`.

@@ -65,6 +65,12 @@ pub fn analyse(body: &Body, positions: &[Vec<Position>]) -> Vec<Usage> {
             body.graph.children(node).into_iter().for_each(|child| note(&mut usage, child, as_address, times));
         }
     }
+    // Wherever it is used, an address can take in a displacement for nothing.
+    for &node in &body.repeated {
+        if body.graph.as_op(node, Op::Add).is_some_and(|[_, offset, _]| body.graph.is_static(offset)) {
+            usage[node.index()].value_uses = 0;
+        }
+    }
     usage
 }
 

@@ -54,9 +54,12 @@ impl Target {
         (*form, operands.iter().map(operand).collect())
     }
 
-    /// The size of its longest form.
+    pub fn longest_form(&self, opcode: Opcode) -> Option<&isakit_spec::Form> {
+        Some(&self.machine.forms[self.encodings(opcode)?.last()?.0])
+    }
+
     pub fn most_units(&self, opcode: Opcode) -> u64 {
-        self.encodings(opcode).and_then(|forms| forms.last()).map_or(0, |form| self.machine.forms[form.0].size.into())
+        self.longest_form(opcode).map_or(0, |form| form.size.into())
     }
 
     pub fn bound(&self, template: &Template, slot: usize) -> Bound {

@@ -13,7 +13,8 @@ const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/compile/c/check
 
 fn check(tools: &Toolchain, registers: Option<usize>) {
     let paths = files(FOLDER, "c");
-    let runs = Vec::from_iter(paths.iter().flat_map(|path| [(path, Level::O0), (path, Level::O2)]));
+    let runs =
+        Vec::from_iter(paths.iter().flat_map(|path| [Level::O0, Level::O2, Level::Os].map(|level| (path, level))));
     let failures = runs.par_iter().filter_map(|&(path, level)| {
         let output = output(tools, path, level, registers).unwrap_or_else(|error| error);
         (output != "ok").then(|| format!("{} at {level:?}: {output}", path.display()))

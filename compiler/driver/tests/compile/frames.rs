@@ -7,6 +7,7 @@ use crate::support::Toolchain;
 const PROGRAM: &str = "
     extern fun g(x: int) -> int;
     export fun f(x: int) -> int { if (x == 0) return 1; g(x) + 1 }
+    export fun twice() -> int { if (g(0) == 0) return 1; g(1) + 1 }
     fun main() {}";
 
 /// A function's `.cfi_` directives, with a `*` for each run of instructions between them.
@@ -25,8 +26,17 @@ fn rules(tools: &Toolchain, function: &str) -> String {
 fn a_link_is_saved_and_an_early_return_keeps_the_frame() {
     let leaving = "*; remember_state; restore link; *; def_cfa_offset 0; *";
     assert_eq!(
-        rules(&Toolchain::described(include_str!("machines/words16.toml")), "f"),
+        rules(&Toolchain::described(include_str!("machines/words16.toml")), "twice"),
         format!("*; def_cfa_offset 1; *; offset link, -1; {leaving}; restore_state; {leaving}")
+    );
+}
+
+#[test]
+fn a_way_that_needs_no_frame_has_the_rules_of_the_entry() {
+    let with_frame = "*; def_cfa_offset 1; *; offset link, -1; *; remember_state; restore link; *; def_cfa_offset 0; *";
+    assert_eq!(
+        rules(&Toolchain::described(include_str!("machines/words16.toml")), "f"),
+        format!("{with_frame}; restore_state; restore link; def_cfa_offset 0; *")
     );
 }
 

@@ -12,6 +12,7 @@ mod intrinsics;
 mod jumps;
 mod library;
 mod native;
+mod optimisations;
 mod programs;
 mod random;
 mod support;

@@ -10,7 +10,7 @@ use isakit_ops::{Build, Op, mask, to_signed};
 use rustc_hash::FxHashMap;
 
 use super::{Count, Loops};
-use crate::branches::test_of;
+use crate::conditions::Test;
 use crate::copy::Replacements;
 use crate::schedule::runs_every_trip;
 
@@ -271,9 +271,8 @@ fn starts_within_bound(builder: &mut Builder, count: &Count, entry: Block) -> bo
             builder.binary(count.test, bound, first)
         };
         let guarded = |condition| {
-            let [(guard, guard_sense), (test, sense)] =
-                [condition, holds].map(|value| test_of(builder.function, value));
-            guard == test && (guard_sense == sense) == taken
+            let [guard, test] = [condition, holds].map(|value| Test::of(builder.function, value));
+            guard.subject == test.subject && test.outcome(guard.side(taken)) == Some(true)
         };
         count.test == Op::Ne
             || builder.as_const(holds) == Some(1)

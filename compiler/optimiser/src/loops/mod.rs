@@ -1,6 +1,7 @@
 //! Passes over loops, and what they ask of one.
 
 pub(crate) mod induction;
+pub(crate) mod steps;
 pub(crate) mod unroll;
 
 use cranelift_entity::SecondaryMap;

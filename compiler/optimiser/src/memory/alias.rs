@@ -47,7 +47,7 @@ pub(crate) struct MemoryFacts {
 }
 
 impl MemoryFacts {
-    /// `order` is what is reached. Escapes and stores count wherever they are, as other functions may be called later.
+    /// `order` is what is reached.
     pub fn new(module: &Module, order: &[FunctionId]) -> MemoryFacts {
         let mut escaped = EntitySet::new();
         for (id, global) in &module.globals {
@@ -57,12 +57,12 @@ impl MemoryFacts {
                 Symbol::Function(_) => None,
             }));
         }
-        let origins: Vec<Origins> = module.functions.values().map(Origins::new).collect();
+        let origins: Vec<Origins> = order.iter().map(|&id| Origins::new(&module.functions[id])).collect();
         escaped.extend(origins.iter().flat_map(|origins| origins.escaped_globals.iter().copied()));
         let shared = escaped.iter().map(class_of).fold(OTHER, |all, class| all | class);
         let mut facts = MemoryFacts { shared, changing: escaped, footprints: SecondaryMap::new() };
-        for ((id, function), origins) in module.functions.iter().zip(&origins) {
-            facts.footprints[id] = facts.own_footprint(function, origins);
+        for (&id, origins) in order.iter().zip(&origins) {
+            facts.footprints[id] = facts.own_footprint(&module.functions[id], origins);
         }
         let mut changed = true;
         while std::mem::take(&mut changed) {
@@ -121,7 +121,7 @@ pub(crate) struct Origins {
 }
 
 impl Origins {
-    fn new(function: &Function) -> Origins {
+    pub(super) fn new(function: &Function) -> Origins {
         let mut origins = Origins { objects: function.per_value(), ..Origins::default() };
         let uses = function.use_counts();
         for (value, data) in function.values.iter().filter(|&(value, _)| uses[value] > 0) {
@@ -170,6 +170,13 @@ pub(super) struct Location {
 }
 
 impl Location {
+    /// How far into this one the other starts, if it lies wholly within.
+    pub fn place_of(&self, other: &Location) -> Option<u64> {
+        let start =
+            other.offset.checked_sub(self.offset).filter(|_| (self.base, self.space) == (other.base, other.space))?;
+        (start.checked_add(other.size.into())? <= self.size.into()).then_some(start as u64)
+    }
+
     pub fn is_same(&self, other: &Location) -> bool {
         (self.base, self.offset, self.size, self.space) == (other.base, other.offset, other.size, other.space)
     }
@@ -177,8 +184,8 @@ impl Location {
 
 /// Answers questions about the accesses of one function.
 pub(super) struct Aliasing<'a> {
-    facts: &'a MemoryFacts,
-    model: DataModel,
+    facts: Option<&'a MemoryFacts>,
+    pub model: DataModel,
     origins: &'a Origins,
     shared: Classes,
 }
@@ -195,7 +202,12 @@ impl<'a> Aliasing<'a> {
         let origins = context.analyses.origins.get_or_init(|| Origins::new(function));
         // A rewrite since the module was analysed may have hidden the origin of an address.
         let shared = origins.escaped_globals.iter().fold(context.memory.shared, |all, &id| all | class_of(id));
-        Aliasing { facts: context.memory, model: context.module.model, origins, shared }
+        Aliasing { facts: Some(context.memory), model: context.module.model, origins, shared }
+    }
+
+    /// With nothing known of the rest of the module.
+    pub fn alone(origins: &'a Origins, model: DataModel) -> Aliasing<'a> {
+        Aliasing { facts: None, model, origins, shared: Classes::MAX }
     }
 
     /// Whether a pointer of unknown origin may name a global.
@@ -285,7 +297,7 @@ impl<'a> Aliasing<'a> {
     fn footprint(&self, effect: &EffectData) -> Option<Footprint> {
         match effect.kind {
             kind if kind.runs_unknown_code() => Some(EVERYTHING),
-            EffectKind::Call(callee) => Some(self.facts.footprints[callee]),
+            EffectKind::Call(callee) => Some(self.facts.map_or(EVERYTHING, |facts| facts.footprints[callee])),
             EffectKind::Intrinsic(Intrinsic::SystemCall) => Some(Footprint { reads: self.shared, writes: self.shared }),
             _ => None,
         }

@@ -2,7 +2,7 @@
 //! changes. A store of the value that is already there goes too.
 
 use cranelift_entity::SecondaryMap;
-use isakit_ir::{Block, Cfg, DataModel, Def, EffectKind, Function, Global, Linkage, Space, Symbol, Value};
+use isakit_ir::{Block, Cfg, DataModel, Def, EffectKind, Function, GlobalId, Linkage, Space, Symbol, Value};
 use isakit_ops::{Op, Width, mask};
 
 use super::alias::{Aliasing, Location};
@@ -11,14 +11,25 @@ use crate::copy::Replacements;
 use crate::pipeline::Context;
 
 /// Locations, each with the value that it holds.
-type Known = Vec<(Location, Value)>;
+pub(super) type Known = Vec<(Location, Value)>;
 
 pub(crate) fn forward_loads(function: &mut Function, context: &Context, replacements: &mut Replacements) -> bool {
     let (cfg, aliasing) = (context.cfg(function), Aliasing::new(function, context));
+    forward(function, cfg, &aliasing, Some(context), replacements).0
+}
+
+/// Gives whether it changed anything, and what is known at the end of each block. Constants need the `context`.
+pub(super) fn forward(
+    function: &mut Function,
+    cfg: &Cfg,
+    aliasing: &Aliasing,
+    context: Option<&Context>,
+    replacements: &mut Replacements,
+) -> (bool, SecondaryMap<Block, Known>) {
     let mut at_end = function.per_block::<Known>();
     let mut changed = false;
     for &block in &cfg.order {
-        let mut known = known_on_entry(function, cfg, &aliasing, &at_end, block);
+        let mut known = known_on_entry(function, cfg, aliasing, &at_end, block);
         let mut effects = std::mem::take(&mut function.blocks[block].effects);
         let before = effects.len();
         effects.retain(|&effect| {
@@ -30,7 +41,11 @@ pub(crate) fn forward_loads(function: &mut Function, context: &Context, replacem
             let moved = location.zip(data.memory_access().map(|(_, _, value)| replacements.resolve(value)));
             if let Some((location, value)) = moved {
                 let held = known.iter().find(|entry| entry.0.is_same(&location)).map(|entry| entry.1);
-                if is_load && let Some(held) = held.or_else(|| constant(function, context, &location)) {
+                if is_load
+                    && let Some(held) = held
+                        .or_else(|| constant(function, context?, &location))
+                        .or_else(|| part(function, aliasing.model, &known, &location))
+                {
                     replacements.insert(value, held);
                     return false;
                 } else if held == Some(value) {
@@ -47,7 +62,7 @@ pub(crate) fn forward_loads(function: &mut Function, context: &Context, replacem
         function.blocks[block].effects = effects;
         at_end[block] = known;
     }
-    changed
+    (changed, at_end)
 }
 
 fn known_on_entry(
@@ -69,21 +84,35 @@ fn known_on_entry(
 /// The value at a fixed place in a global that never changes.
 fn constant(function: &mut Function, context: &Context, location: &Location) -> Option<Value> {
     let Def::Address(Symbol::Global(id)) = function.values[location.base].def else { return None };
-    let (global, model) = (&context.module.globals[id], context.module.model);
-    let is_fixed = global.linkage != Linkage::Import && (global.read_only || !context.memory.may_change(id));
-    if !is_fixed || location.space != Space::Data || location.offset + u128::from(location.size) > global.size.into() {
-        return None;
-    }
-    let width = location.size as Width * model.unit;
-    let (bits, symbol) = first_value(global, model, location.offset as u64, width)?;
+    let width = location.size as Width * context.module.model.unit;
+    let offset = location.offset.try_into().ok().filter(|_| location.space == Space::Data)?;
+    let (bits, symbol) = first_value(context, id, offset, width)?;
     let number = function.add_value(Def::Const(bits), width, None);
     let Some(symbol) = symbol else { return Some(number) };
     let address = function.add_value(Def::Address(symbol), width, None);
     Some(function.add_value(Def::Op(Op::Add, [address, number, address]), width, None))
 }
 
-/// A scalar of a global's first value. There is none if it takes in only a part of an address.
-fn first_value(global: &Global, model: DataModel, offset: u64, width: Width) -> Option<(u128, Option<Symbol>)> {
+/// The value at a place within a wider one that is a constant.
+fn part(function: &mut Function, model: DataModel, known: &Known, location: &Location) -> Option<Value> {
+    let (whole, start, bits) = known
+        .iter()
+        .find_map(|(whole, value)| Some((whole, whole.place_of(location)?, function.constant_of(*value)?)))?;
+    let below = if model.big_endian { whole.size - start - location.size } else { start };
+    let width = location.size as Width * model.unit;
+    Some(function.add_value(Def::Const(bits >> (below as Width * model.unit) & mask(width)), width, None))
+}
+
+/// A scalar of a global that never changes. There is none if it takes in only a part of an address.
+pub(super) fn first_value(
+    context: &Context,
+    id: GlobalId,
+    offset: u64,
+    width: Width,
+) -> Option<(u128, Option<Symbol>)> {
+    let (global, model) = (&context.module.globals[id], context.module.model);
+    let is_fixed = global.linkage != Linkage::Import && (global.read_only || !context.memory.may_change(id));
+    (is_fixed && offset.checked_add(model.size_of(width))? <= global.size).then_some(())?;
     let mut bits = 0;
     for index in 0..model.size_of(width) {
         let at = offset + index;

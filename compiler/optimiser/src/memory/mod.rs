@@ -1,14 +1,18 @@
 //! Passes over loads and stores, and the alias analysis that they share.
 
 mod alias;
+mod carry;
 mod hoist;
 mod keep;
+mod library;
 mod loads;
 mod stores;
 
 pub(crate) use alias::{MemoryFacts, Origins};
+pub(crate) use carry::{carry_round_loops, carry_to_joins};
 pub(crate) use hoist::hoist_loads;
 pub(crate) use keep::keep_in_registers;
+pub(crate) use library::{is_known_routine, write_out_calls};
 pub(crate) use loads::forward_loads;
 pub(crate) use stores::remove_dead_stores;
 

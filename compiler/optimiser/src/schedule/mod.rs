@@ -7,11 +7,39 @@ mod place;
 use cranelift_entity::SecondaryMap;
 use isakit_ir::{Block, Cfg, Def, Function, Schedule, Value};
 
-/// With `hoist`, values leave the loops in which they are invariant. Without, each stays in the latest legal block.
-pub fn schedule(function: &Function, hoist: bool) -> Schedule {
+use crate::frequency::{correct, frequencies};
+
+#[derive(Clone, Copy)]
+pub struct Motion<'a> {
+    /// Whether values leave the loops in which they are invariant. If not, each stays in the latest legal block.
+    pub hoists: bool,
+    /// Whether size may be spent on speed.
+    pub may_grow: bool,
+    /// How often each block has run, in place of a guess.
+    pub counts: Option<&'a dyn Fn(Block) -> u64>,
+    /// Whether an operation may be one of [`Schedule::repeated`].
+    pub may_repeat: &'a dyn Fn(Value) -> bool,
+}
+
+pub fn schedule(function: &Function, hoists: bool) -> Schedule {
+    schedule_with(function, Motion { hoists, may_grow: false, counts: None, may_repeat: &|_| false })
+}
+
+pub fn schedule_with(function: &Function, motion: Motion) -> Schedule {
     let cfg = Cfg::new(function);
-    let placement = place::place(function, &cfg, hoist);
-    Schedule { steps: order::order(function, &cfg, &placement), order: cfg.order }
+    let mut frequencies = frequencies(function, &cfg);
+    if let Some(counts) = motion.counts {
+        correct(&mut frequencies, &cfg, counts);
+    }
+    let placement = place::place(function, &cfg, &frequencies, motion);
+    let steps = order::order(function, &cfg, &placement);
+    Schedule {
+        steps,
+        order: cfg.order,
+        frequencies,
+        repeated: placement.repeated,
+        before_loops: placement.before_loops,
+    }
 }
 
 /// The first block in which each value can be computed. One that depends on unreachable code has none.
@@ -46,4 +74,10 @@ fn is_fixed(function: &Function, value: Value) -> bool {
         function.values[function.base_and_offset(value).0].def,
         Def::Const(_) | Def::Address(_) | Def::SlotAddress(_)
     )
+}
+
+/// Whether a value is a parameter plus a constant.
+fn is_counter_step(function: &Function, value: Value) -> bool {
+    let base = function.base_and_offset(value).0;
+    base != value && matches!(function.values[base].def, Def::Param(_))
 }

@@ -5,8 +5,8 @@
 use cranelift_entity::{EntitySet, SecondaryMap};
 use isakit_ir::{Block, Cfg, Def, Function, Step, Value, Values};
 
-use super::is_fixed;
 use super::place::Placement;
+use super::{is_counter_step, is_fixed};
 
 pub(super) fn order(function: &Function, cfg: &Cfg, placement: &Placement) -> SecondaryMap<Block, Vec<Step>> {
     let mut operations = SecondaryMap::<Block, Vec<Value>>::new();
@@ -83,15 +83,9 @@ impl Orderer<'_> {
         let for_later =
             operations.iter().filter(|&&value| self.last_block[value] != Some(block) && !conditions.contains(&value));
         let roots = for_later.chain(data.terminator.edges().flat_map(|edge| &edge.args)).chain(compared).copied();
-        let (counters, others): (Vec<Value>, Vec<Value>) = roots.partition(|&value| self.is_counter_step(value));
+        let (counters, others): (Vec<Value>, Vec<Value>) = roots.partition(|&value| is_counter_step(function, value));
         others.iter().chain(&counters).chain(conditions).for_each(|&value| self.demand(value));
         std::mem::take(&mut self.steps)
-    }
-
-    /// Whether a value is a parameter plus a constant.
-    fn is_counter_step(&self, value: Value) -> bool {
-        let base = self.function.base_and_offset(value).0;
-        base != value && matches!(self.function.values[base].def, Def::Param(_))
     }
 
     fn is_available(&self, value: Value) -> bool {
@@ -157,7 +151,7 @@ impl Orderer<'_> {
             if !self.done.contains(value)
                 && function.values[value].width > 1
                 && !self.placement.addresses.contains(value)
-                && !self.is_counter_step(value)
+                && !is_counter_step(function, value)
                 && operands.iter().all(|&operand| self.is_available(operand))
                 && operands.iter().any(is_last_use)
             {

@@ -3,12 +3,23 @@
 use cranelift_entity::{EntitySet, SecondaryMap};
 use isakit_ir::{Block, Cfg, Def, Function, Value};
 use isakit_ops::Op;
+use smallvec::SmallVec;
 
-use super::{earliest_blocks, has_call, is_fixed, runs_every_trip};
+use super::{Motion, earliest_blocks, has_call, is_counter_step, is_fixed};
+use crate::frequency::Frequencies;
 
 /// Costs count simple instructions.
 const RELOAD_COST: u32 = 1;
 const MULTIPLY_COST: u32 = 4;
+/// A cheap value leaves a loop only if it is needed on this share of the trips.
+const OFTEN: f32 = 0.45;
+/// An operation is repeated in the blocks that use it if those run less than this share as often as one place for all.
+const SELDOM: f32 = 0.7;
+/// The step of a counter need only be no worse off, as it then follows the other uses and needs no copy.
+const AS_OFTEN: f32 = 1.01;
+const MAX_REPEATS: usize = 48;
+
+type Blocks = SmallVec<[Block; 2]>;
 
 pub(super) struct Placement {
     /// Where each parameter, result and used operation is defined.
@@ -17,32 +28,53 @@ pub(super) struct Placement {
     pub costs: SecondaryMap<Value, u32>,
     /// The values that serve only as the addresses of loads and stores.
     pub addresses: EntitySet<Value>,
+    pub repeated: EntitySet<Value>,
+    pub before_loops: SecondaryMap<Block, Vec<Value>>,
 }
 
-pub(super) fn place(function: &Function, cfg: &Cfg, hoist: bool) -> Placement {
-    let mut placer = Placer::new(function, cfg);
-    let mut latest = function.per_value::<Option<Block>>();
-    let note_use = |latest: &mut Option<Block>, block| {
-        *latest = Some(latest.map_or(block, |other| cfg.common_dominator(other, block)))
+pub(super) fn place(function: &Function, cfg: &Cfg, frequencies: &Frequencies, motion: Motion) -> Placement {
+    let (mut placer, mut repeated) = (Placer::new(function, cfg, frequencies), EntitySet::new());
+    let mut before_loops = SecondaryMap::<Block, Vec<Value>>::new();
+    let mut users = function.per_value::<Blocks>();
+    let note_use = |users: &mut SecondaryMap<Value, Blocks>, value: Value, block| {
+        if !function.operands(value).is_empty() && users[value].last() != Some(&block) {
+            users[value].push(block);
+        }
     };
     for &block in &cfg.order {
-        function.uses(block).for_each(|value| note_use(&mut latest[value], block));
+        function.uses(block).for_each(|value| note_use(&mut users, value, block));
     }
     // Users come before their operands, so each value's uses are all placed when it is reached.
     for value in function.values.keys().rev().filter(|&value| !function.operands(value).is_empty()) {
-        let range = placer.blocks[value].zip(latest[value]);
-        let block = range.map(|(earliest, latest)| if hoist { placer.best(value, earliest, latest) } else { latest });
-        placer.blocks[value] = block;
-        if let Some(block) = block {
-            function.operands(value).iter().for_each(|&operand| note_use(&mut latest[operand], block));
+        let mut blocks = std::mem::take(&mut users[value]);
+        // Latest first, so that the tree of dominators is climbed only once.
+        blocks.sort_unstable_by_key(|&block| std::cmp::Reverse(cfg.position(block)));
+        let latest = blocks.iter().copied().reduce(|a, b| cfg.common_dominator(a, b));
+        let Some((earliest, latest)) = placer.blocks[value].zip(latest) else {
+            placer.blocks[value] = None;
+            continue;
+        };
+        let best = if motion.hoists { placer.best(value, earliest, latest) } else { latest };
+        let share = if motion.may_grow && is_counter_step(function, value) { AS_OFTEN } else { SELDOM };
+        let limit = share * frequencies[best];
+        let is_spread = (2..=MAX_REPEATS).contains(&blocks.len()) && !blocks.contains(&latest);
+        let places =
+            (is_spread && (motion.may_repeat)(value)).then(|| placer.seldom_run(earliest, &blocks, limit)).flatten();
+        repeated.extend(places.is_some().then_some(value));
+        let places = places.unwrap_or_else(|| Blocks::from_slice(&[best]));
+        placer.blocks[value] = Some(places[0]);
+        places[1..].iter().filter(|block| !blocks.contains(block)).for_each(|&block| before_loops[block].push(value));
+        for &operand in function.operands(value) {
+            places.iter().for_each(|&block| note_use(&mut users, operand, block));
         }
     }
-    Placement { blocks: placer.blocks, costs: placer.costs, addresses: placer.addresses }
+    Placement { blocks: placer.blocks, costs: placer.costs, addresses: placer.addresses, repeated, before_loops }
 }
 
 struct Placer<'a> {
     function: &'a Function,
     cfg: &'a Cfg,
+    frequencies: &'a Frequencies,
     /// For a value that is not yet placed, its earliest block.
     blocks: SecondaryMap<Value, Option<Block>>,
     costs: SecondaryMap<Value, u32>,
@@ -52,7 +84,7 @@ struct Placer<'a> {
 }
 
 impl<'a> Placer<'a> {
-    fn new(function: &'a Function, cfg: &'a Cfg) -> Placer<'a> {
+    fn new(function: &'a Function, cfg: &'a Cfg, frequencies: &'a Frequencies) -> Placer<'a> {
         let uses = function.use_counts();
         let mut costs = function.per_value::<u32>();
         for (value, data) in &function.values {
@@ -75,7 +107,16 @@ impl<'a> Placer<'a> {
         for &header in cfg.order.iter().filter(|&&block| cfg.is_loop_header(block)) {
             loop_has_call[header] = has_call(function, cfg.loop_blocks(header));
         }
-        Placer { function, cfg, blocks: earliest_blocks(function, cfg), costs, uses, addresses, loop_has_call }
+        Placer {
+            function,
+            cfg,
+            frequencies,
+            blocks: earliest_blocks(function, cfg),
+            costs,
+            uses,
+            addresses,
+            loop_has_call,
+        }
     }
 
     fn best(&self, value: Value, earliest: Block, latest: Block) -> Block {
@@ -85,25 +126,38 @@ impl<'a> Placer<'a> {
         if function.values[value].width == 1 || is_offset || is_fixed(function, value) {
             return latest;
         }
-        let block = self.out_of_loops(value, earliest, latest);
+        let block = self.out_of_loops(earliest, latest, self.costs[value] <= RELOAD_COST);
         let consumed =
             function.operands(value).iter().filter(|&&operand| self.uses[operand] == 1 && !is_fixed(function, operand));
         if consumed.count() >= 2 { self.above_joins(earliest, block) } else { block }
     }
 
-    fn out_of_loops(&self, value: Value, earliest: Block, latest: Block) -> Block {
+    /// The fewest places that serve the `users`, in order, if together they run less often than the `limit`.
+    fn seldom_run(&self, earliest: Block, users: &[Block], limit: f32) -> Option<Blocks> {
+        let mut places = Blocks::from_iter(users.iter().map(|&user| self.out_of_loops(earliest, user, false)));
+        places.sort_unstable_by_key(|&block| self.cfg.position(block));
+        let mut tops = Blocks::new();
+        for block in places {
+            if !tops.iter().any(|&top| self.cfg.dominates(top, block)) {
+                tops.push(block);
+            }
+        }
+        (tops.iter().map(|&top| self.frequencies[top]).sum::<f32>() < limit).then_some(tops)
+    }
+
+    fn out_of_loops(&self, earliest: Block, latest: Block, is_cheap: bool) -> Block {
         let cfg = self.cfg;
         let (mut best, mut block) = (latest, latest);
         while let Some(header) = cfg.loop_header(block).filter(|&header| cfg.position(earliest) < cfg.position(header))
             && let Some(before) = cfg.idom(header)
         {
             // A cheap value is not worth a register across a call, nor round a loop that may not need it.
-            if self.costs[value] <= RELOAD_COST && (self.loop_has_call[header] || !runs_every_trip(cfg, header, block))
-            {
+            let is_seldom = self.frequencies[block] < OFTEN * self.frequencies[header];
+            if is_cheap && (self.loop_has_call[header] || is_seldom) {
                 break;
             }
             block = before;
-            if cfg.loop_depth(block) < cfg.loop_depth(best) {
+            if cfg.loop_depth(block) < cfg.loop_depth(best) && self.frequencies[block] < self.frequencies[best] {
                 best = block;
             }
         }

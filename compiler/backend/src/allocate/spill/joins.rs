@@ -2,7 +2,7 @@
 
 use super::{Held, Problem, Restriction, Spiller};
 use crate::allocate::liveness::LOOP_EXIT;
-use crate::mir::{Action, Exit, Unit, VReg};
+use crate::mir::{Action, Unit, VReg};
 use crate::target::Bank;
 
 impl Spiller<'_> {
@@ -11,8 +11,7 @@ impl Spiller<'_> {
         let Problem { function, flow, liveness, restrictions, .. } = *self.problem;
         let (block, data) = (self.block, &function.blocks[self.block]);
         let earlier = || flow.predecessors[block].iter().copied().filter(|&previous| previous < block);
-        let after_branch =
-            flow.predecessors[block].iter().any(|&previous| matches!(function.blocks[previous].exit, Exit::Branch(_)));
+        let after_branch = flow.predecessors[block].iter().any(|&previous| function.blocks[previous].exit.forks());
         let is_loop = flow.loop_end[block].is_some();
         let is_call =
             |unit: &Unit| unit.operations.iter().any(|operation| matches!(operation.action, Action::Call { .. }));
@@ -84,6 +83,20 @@ impl Spiller<'_> {
         let block = &function.blocks[self.block];
         let passed = |value| liveness.passed(block, next, value).unwrap_or(value);
         let mut in_registers: Vec<VReg> = expected.iter().map(|held| passed(held.value)).collect();
+        if next <= self.block {
+            let weight = self.problem.flow.weight(self.block) as i64;
+            for (held, &source) in expected.iter().zip(&in_registers) {
+                // A reload on each way round takes more room than one at the use, so it must save a little more.
+                let gain = match self.position(source).map(|index| self.held[index]) {
+                    None if source == held.value || !self.problem.function.recipes.contains_key(&source) => {
+                        -weight - weight / 8
+                    }
+                    Some(arriving) if arriving.saved || source == held.value => continue,
+                    _ => weight,
+                };
+                *self.gains.entry((next, held.value)).or_default() += gain;
+            }
+        }
         let mut stores: Vec<(VReg, VReg)> = Vec::new();
         for &(value, _) in liveness.live_in[next].iter().filter(|live| expected.iter().all(|held| held.value != live.0))
         {
@@ -123,12 +136,20 @@ impl Spiller<'_> {
         in_registers.into_iter().map(|value| self.name_of(value)).collect()
     }
 
+    /// Credits the loops that began with this value in a register.
+    pub(super) fn note_use(&mut self, value: VReg) {
+        let (first, flow) = (self.position(value).and_then(|index| self.held[index].idle_since), self.problem.flow);
+        for header in flow.loops_around(self.block).take_while(|&header| first.is_some_and(|first| first <= header)) {
+            *self.gains.entry((header, value)).or_default() += flow.weight(self.block).min(flow.weight(header)) as i64;
+        }
+    }
+
     /// Remembers the blocks at which holding this value achieved nothing.
     pub(super) fn note_idle(&mut self, index: usize) {
         self.idle.extend(self.held[index].reloaded_for.map(|join| (join, self.held[index].value)));
         let (Held { value, idle_since: Some(first), .. }, flow) = (self.held[index], self.problem.flow) else { return };
-        for header in first..=self.block {
-            let Some(end) = flow.loop_end[header].filter(|&end| end >= self.block) else { continue };
+        for header in flow.loops_around(self.block).take_while(|&header| first <= header) {
+            let end = flow.loop_end[header].expect("it is a loop");
             let used_within =
                 self.problem.liveness.live_in[header].iter().any(|live| live.0 == value && live.1 < LOOP_EXIT);
             if !used_within || flow.dominates(self.block, end) {

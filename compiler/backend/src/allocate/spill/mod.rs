@@ -10,7 +10,7 @@ mod tidy;
 use std::ops::Range;
 
 use isakit_ir::debug::Point;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::liveness::Liveness;
@@ -65,9 +65,11 @@ pub fn spill(problem: &Problem) -> Result<Spilled, usize> {
             units: Vec::new(),
             block: 0,
             now: 0,
+            gains: FxHashMap::default(),
         };
         let mut function = spiller.run(&steps)?;
         idle = spiller.idle;
+        idle.extend(spiller.gains.into_iter().filter(|entry| entry.1 < 0).map(|entry| entry.0));
         if idle.len() == known || attempt == RETRIES {
             (function.vregs, function.floats) = (spiller.values.len() as u32, spiller.floats);
             tidy::tidy(&mut function, &spiller.values, problem.flow);
@@ -150,6 +152,8 @@ struct Spiller<'a> {
     problem: &'a Problem<'a>,
     /// Blocks, and values that they should not begin with, as those would only be evicted before their first use.
     idle: FxHashSet<(usize, VReg)>,
+    /// For a loop's first block and a value that it begins with: the loads and stores that this saves, less those it costs.
+    gains: FxHashMap<(usize, VReg), i64>,
     values: Vec<VReg>,
     /// The names that are held in registers for floats.
     floats: FxHashSet<VReg>,
@@ -184,7 +188,12 @@ impl Spiller<'_> {
             self.units.reserve_exact(block.units.len());
             steps.of(index).try_for_each(|step| self.unit(step))?;
             exits.push(self.held.clone());
-            blocks.push(Block { params, units: std::mem::take(&mut self.units), exit: block.exit.clone() });
+            blocks.push(Block {
+                params,
+                units: std::mem::take(&mut self.units),
+                exit: block.exit.clone(),
+                weight: block.weight,
+            });
         }
         for (index, (block, held)) in blocks.iter_mut().zip(exits).enumerate() {
             let Exit::Jump(next, args) = &mut block.exit else { continue };
@@ -210,6 +219,7 @@ impl Spiller<'_> {
             return Err(part.uses.len());
         }
         self.bring(&operands, unit.span);
+        operands.iter().for_each(|&value| self.note_use(value));
         for held in self.held.iter_mut().filter(|held| operands.contains(&held.value)) {
             (held.next_use, held.idle_since, held.reloaded_for) = (next_use(held.value), None, None);
         }

@@ -133,11 +133,12 @@ impl<'a, 'b> Writer<'a, 'b> {
             self.frame_code(Snippet::Store(reg, frame.saved_slot(index)))?;
             self.code.extend(unwind::saved(target, frame, index).map(Instruction::frame));
         }
+        self.code.iter_mut().for_each(|instruction| instruction.is_frame_code = true);
         Ok(())
     }
 
     fn epilogue(&mut self) -> Result<(), Failure> {
-        let (frame, target) = (self.context.frame, self.context.target);
+        let (frame, target, start) = (self.context.frame, self.context.target, self.code.len());
         self.busy = self.prepared;
         for (index, &reg) in frame.saved.iter().enumerate() {
             self.frame_code(Snippet::Load(reg, frame.saved_slot(index)))?;
@@ -150,8 +151,10 @@ impl<'a, 'b> Writer<'a, 'b> {
         self.move_stack(1)?;
         let ret = target.control.ret.ok_or_else(|| target.lacks(CALL_AND_RETURN))?;
         let returned = Vec::from_iter(members(self.busy).chain(frame.also_saved.iter().copied()));
+        let position = self.code.len();
         self.instruction(ret.into(), &[], &[]).reads.extend(returned);
         self.code.extend(has_frame.then(|| Instruction::frame(FrameRule::Recall)));
+        (start..self.code.len()).for_each(|index| self.code[index].is_frame_code = index != position);
         Ok(())
     }
 
