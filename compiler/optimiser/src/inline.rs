@@ -21,6 +21,9 @@ const SMALL_IF_REPEATED: u32 = 28;
 const SMALL_IN_LOOP: u32 = 64;
 /// A call that is made on less than this share of the calls of its function counts as if that ran once.
 const COLD: f32 = 0.01;
+const SELDOM: f32 = 0.55;
+/// A recursive function may take in copies of itself up to this size.
+const MAX_UNFOLDED: u32 = 160;
 /// A function takes in no more callees once it is this large, which also bounds the back end's work on it.
 const MAX_CALLER: u32 = 1500;
 /// Callees that are not small nest only this deep. Each level copies and optimises again all that is below it, so a
@@ -92,7 +95,9 @@ impl Calls {
 }
 
 pub(crate) fn run(function: &mut Function, context: &Context, replacements: &mut Replacements) -> bool {
-    if function.callees().all(|callee| !is_candidate(callee, context)) {
+    let has_others = function.callees().any(|callee| is_candidate(callee, context));
+    let itself = (!has_others && may_unfold(function, context)).then(|| function.clone());
+    if !has_others && itself.is_none() {
         return false;
     }
     let cfg = context.cfg(function);
@@ -114,8 +119,12 @@ pub(crate) fn run(function: &mut Function, context: &Context, replacements: &mut
         builder.block = block;
         for effect in effects {
             match builder.function.effects[effect].kind {
-                EffectKind::Call(id) if planner.accepts(id, allowance(block)) => {
-                    let (callee, call) = (&context.module.functions[id], builder.function.effects[effect].clone());
+                EffectKind::Call(id)
+                    if itself.is_some() && id == context.id
+                        || planner.accepts(id, allowance(block), frequencies[block] < SELDOM) =>
+                {
+                    let callee = itself.as_ref().unwrap_or(&context.module.functions[id]);
+                    let call = builder.function.effects[effect].clone();
                     let after = builder.function.add_block(&callee.results);
                     splice(&mut builder, callee, &call, after);
                     builder.block = after;
@@ -130,6 +139,18 @@ pub(crate) fn run(function: &mut Function, context: &Context, replacements: &mut
         (last.terminator, last.span) = (terminator, span);
     }
     changed
+}
+
+/// Whether a function is to take in copies of itself. It grows each time, so that ends.
+fn may_unfold(function: &Function, context: &Context) -> bool {
+    let (calls, model) =
+        (function.callees().filter(|&callee| callee == context.id).count() as u32, context.module.model);
+    context.level == Level::O2
+        && calls > 0
+        && function.traits.inline != Inline::Never
+        && !function.traits.is_weak
+        && function.slots.is_empty()
+        && size(function, model) * (calls + 1) <= limit(MAX_UNFOLDED, model)
 }
 
 fn is_candidate(id: FunctionId, context: &Context) -> bool {
@@ -154,7 +175,7 @@ struct Planner<'a> {
 
 impl Planner<'_> {
     /// Decides on one call, and if it is to be inlined accounts for that.
-    fn accepts(&mut self, id: FunctionId, allowance: u32) -> bool {
+    fn accepts(&mut self, id: FunctionId, allowance: u32, is_seldom: bool) -> bool {
         let Context { module, calls, level, .. } = self.context;
         let callee = &module.functions[id];
         if !is_candidate(id, self.context) {
@@ -173,6 +194,17 @@ impl Planner<'_> {
             return false;
         }
         if growth > SMALL_IN_LOOP {
+            // A caller that is small and seldom needs it does better to stay small, and be inlined itself.
+            let caller = &calls.facts[self.context.id];
+            if is_seldom
+                && *level == Level::O2
+                && caller.is_repeated
+                && caller.sites.get() > 1
+                && self.caller_size <= SMALL_IN_LOOP
+                && callee.traits.inline == Inline::Auto
+            {
+                return false;
+            }
             if facts.depth.get() == MAX_DEPTH {
                 return false;
             }

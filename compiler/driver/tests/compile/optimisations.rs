@@ -138,3 +138,18 @@ fn a_byte_that_goes_round_a_loop_needs_no_mask() {
         "int f(unsigned char *p, int n) { unsigned char c = *p; while (c != n) if (*++p > 5) c = *p; return c; }";
     count(Level::O2, text, "255", 0);
 }
+
+#[test]
+fn a_recursion_that_sums_its_results_becomes_a_loop() {
+    let text = "int f(int *p) { return *p ? *p + f(p + 1) + 1 : 7; }";
+    let both = [&["inline"][..], &["inline", "tail-calls"]].map(|off| assembly("rv32im", Level::O2, off, text));
+    assert_eq!(both.each_ref().map(|code| code.contains("sw ra")), [false, true], "{both:#?}");
+}
+
+#[test]
+fn a_small_recursion_takes_in_a_copy_of_itself() {
+    let text = "int f(int n) { return n < 2 ? n : f(n - 1) ^ f(n - 2); }";
+    let both =
+        [&[][..], &["inline"]].map(|disabled| assembly("rv32im", Level::O2, disabled, text).matches(" f;").count());
+    assert!(both[0] > 2 && both[1] == 2, "{both:?}");
+}

@@ -56,6 +56,13 @@ APART int *after_zero(int *next, int *sum) {
     return next;
 }
 
+static unsigned gathered(unsigned n) {
+    if (n == 0) return 3;
+    return n % 3 == 0 ? gathered(n - 1) : n % 3 == 1 ? n + gathered(n - 1) + 2 : n * gathered(n - 1);
+}
+
+static unsigned squared(unsigned n) { unsigned inner = n ? squared(n - 1) : 1; return inner * inner + inner; }
+
 static void small_copies(void) {
     char text[12], other[12];
     volatile int fill = 'x';
@@ -74,5 +81,6 @@ static void test(void) {
     CHECK(copied_and_changed(one) == 609 && copied_and_changed(!one) == 613 && codes[1].bits == 13);
     CHECK(by_halves(0x12345678 * one) == 0x5678);
     CHECK(after_zero(numbers + !one, &sum) == numbers + 4 && sum == 18);
+    CHECK(gathered(7 * one) == 99 && squared(2 * one) == 42);
     small_copies();
 }
