@@ -11,8 +11,9 @@ use isakit_source::threads::beside;
 use isakit_source::{Diagnostic, Diagnostics, Sources};
 use isakit_spec::Machine;
 
-use crate::Result;
+use crate::input::Input;
 use crate::options::{self, DEFAULT_ISA, Translation};
+use crate::{Error, Result};
 
 #[derive(Clone, clap::Args)]
 pub struct JobArguments {
@@ -28,6 +29,9 @@ pub struct JobArguments {
     /// How to optimise [default: 2, or as the objects were compiled; 0 in `debug`]
     #[arg(short = 'O', value_parser = options::level())]
     pub level: Option<Level>,
+    /// Run the program once unseen, and compile it again for the ways that it took
+    #[arg(long)]
+    profile_guided: bool,
     #[command(flatten)]
     translation: Translation,
 }
@@ -40,6 +44,8 @@ pub struct Job {
     pub options: Options,
     pub registers: Option<usize>,
     pub warnings: Warnings,
+    pub input: Input,
+    is_guided: bool,
     recipe: Recipe,
 }
 
@@ -66,11 +72,14 @@ impl Warnings {
 
 impl Job {
     pub fn new(arguments: JobArguments, sources: &mut Sources) -> Result<Job> {
-        let JobArguments { files, isa, registers, level, translation } = arguments;
+        let JobArguments { files, isa, registers, level, profile_guided, translation } = arguments;
         let machine = isakit_spec::load(sources, &isa, &translation.settings);
         let (machine, inputs) = both(machine.map(Arc::new), Inputs::read(sources, &files))?;
         let recipe = translation.recipe(std::slice::from_ref(&inputs), level.is_some(), registers.is_some())?;
-        Job::of(machine, inputs, recipe, level, registers)
+        if profile_guided && !inputs.has_compiled() {
+            return Err(Error::usage("`--profile-guided` is for C or Tin, and there is none"));
+        }
+        Ok(Job { is_guided: profile_guided, ..Job::of(machine, inputs, recipe, level, registers)? })
     }
 
     pub fn of(
@@ -83,7 +92,8 @@ impl Job {
         let options = Options { level: level.unwrap_or_else(|| inputs.level()), ..recipe.options_for(&inputs) };
         let compiler = inputs.has_compiled().then(|| Model::check(&machine).map(|()| OnceLock::new())).transpose()?;
         let registers = registers.or_else(|| inputs.registers());
-        Ok(Job { inputs, machine, compiler, options, registers, warnings: Warnings::default(), recipe })
+        let (warnings, input) = Default::default();
+        Ok(Job { inputs, machine, compiler, options, registers, warnings, input, is_guided: false, recipe })
     }
 
     /// For a command's only job. Freeing all that has been derived would take a thirtieth of a small one's time.
@@ -94,6 +104,16 @@ impl Job {
     pub fn compiler(&self) -> Result<Option<&Compiler>, Diagnostic> {
         let derived = self.compiler.as_ref().map(|cell| cell.get_or_init(|| Compiler::new(self.machine.clone())));
         derived.map(|derived| derived.as_ref().map_err(Clone::clone)).transpose()
+    }
+
+    /// Training needs a whole program, and takes input that only a plain run is given again.
+    pub fn refuse_training(&self, purpose: &str) -> Result<()> {
+        let error = || Diagnostic::new(format!("`--profile-guided` cannot be used for {purpose}"));
+        if self.is_guided {
+            Err(Error::Usage(error().help("`build` an executable with it, and use that")))
+        } else {
+            Ok(())
+        }
     }
 
     /// For a product that is not linked: each object then stands for its code.
@@ -110,21 +130,23 @@ impl Job {
         if let (Ok(build), Some(outside)) = (&build, &mut options.outside) {
             build.add_names(&mut outside.names);
         }
-        let compiled = self.compiler.as_ref().map(|_| self.compile(sources, &options)).transpose();
+        let compiled = self.compiler.as_ref().map(|_| self.compile(sources, &options, build.as_ref().ok())).transpose();
         self.compiler()?;
         let (compiled, build) = both(compiled, build)?;
         Ok((build, compiled))
     }
 
     /// The first phase knows only the data model, so another thread derives the back end's rules meanwhile.
-    fn compile(&self, sources: &Sources, options: &Options) -> Result<Compiled, Diagnostics> {
+    fn compile(&self, sources: &Sources, options: &Options, build: Option<&Build>) -> Result<Compiled, Diagnostics> {
         let is_analysed = AtomicBool::new(false);
         let compile = || {
             let program = analyse(sources, &self.inputs.compiled, Model::of(&self.machine), options);
             is_analysed.store(true, Ordering::Relaxed);
             let (compiler, program) = (self.compiler()?.expect("there is code to compile"), program?);
             self.warnings.report(sources, program.warnings())?;
-            Compiled::new(compiler, &program, self.registers)
+            let train = |build: &Build| build.train(compiler, &program, self.registers, &mut self.input.for_training());
+            let trained = build.filter(|_| self.is_guided).map(train).transpose()?;
+            Compiled::new(compiler, trained.as_ref().unwrap_or(&program), self.registers)
         };
         let prepare = || {
             if let Ok(Some(compiler)) = self.compiler() {

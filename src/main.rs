@@ -2,6 +2,7 @@
 
 mod commands;
 mod images;
+mod input;
 mod job;
 mod options;
 mod output;

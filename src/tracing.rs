@@ -32,7 +32,7 @@ impl Tracing {
         sources: &mut Sources,
     ) -> Result<(Outcome, Result<String, Diagnostic>)> {
         let machine = &*job.machine;
-        let streams = Streams { input: &mut io::stdin(), output: &mut io::stdout(), error: &mut io::stderr() };
+        let streams = Streams { input: &mut job.input.whole(), output: &mut io::stdout(), error: &mut io::stderr() };
         if self.trace.is_none() && self.compare.is_none() {
             return Ok((isakit_simulator::run(machine, program, options, streams), Ok(String::new())));
         }

@@ -4,7 +4,8 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use isakit_assembler::{
-    DebugInfo, Module, Names, assemble, assemble_parts, check_machine, executable_of_roms, link, read_object,
+    DebugInfo, Executable, Module, Names, assemble, assemble_parts, check_machine, executable_of_roms, link,
+    read_object,
 };
 use isakit_compiler::{Compiler, Model, Options, Outside, analyse, has_main, is_in_library, preprocess};
 use isakit_simulator::Program;
@@ -117,6 +118,10 @@ impl<'a> Build<'a> {
         if !self.inputs.roms.is_empty() {
             return Ok(Cow::Owned(executable_of_roms(self.machine, &self.sources, &self.inputs.roms)?));
         }
+        Ok(Cow::Owned(self.linked(compiled)?.to_elf_with(self.machine, debug_info)))
+    }
+
+    pub(crate) fn linked(&self, compiled: Option<Compiled>) -> Result<Executable, Diagnostics> {
         let members = compiled.as_ref().map_or_else(|| self.needed_members(), |compiled| compiled.members.clone());
         let mut modules = self.modules.clone();
         for index in members {
@@ -127,7 +132,7 @@ impl<'a> Build<'a> {
             None => modules.extend(self.library_for(&modules)?),
         }
         check_start(&modules)?;
-        Ok(Cow::Owned(link(self.machine, &modules)?.to_elf_with(self.machine, debug_info)))
+        link(self.machine, &modules)
     }
 
     fn needed_members(&self) -> Vec<usize> {
@@ -162,7 +167,7 @@ impl<'a> Build<'a> {
             .map_err(|error| self.blame(error.message))
     }
 
-    fn blame(&self, cause: String) -> Diagnostics {
+    pub(crate) fn blame(&self, cause: String) -> Diagnostics {
         let error = Diagnostic::new(cause);
         match &self.inputs.executable {
             Some(executable) => executable.blame(error).help("`--isa` names the machine that it was built for").into(),

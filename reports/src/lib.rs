@@ -9,6 +9,7 @@ mod inputs;
 mod record;
 mod row;
 mod trace;
+mod training;
 
 pub use build::{Build, Compiled, Recipe, definition};
 pub use format::{escape_markdown, summary, with_separators};

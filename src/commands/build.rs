@@ -75,6 +75,9 @@ pub fn write(product: Product, job: &mut Job, destination: Destination, sources:
 }
 
 pub fn make(product: Product, job: &mut Job, sources: &mut Sources) -> Result<Vec<u8>> {
+    if !matches!(product, Product::Executable) {
+        job.refuse_training("listings and objects")?;
+    }
     let folder = &working_folder();
     job.options.exports_main =
         matches!(product, Product::Assembly | Product::Object) && job.machine.abi.platform.is_some();

@@ -55,6 +55,7 @@ pub fn execute(arguments: Arguments, sources: &mut Sources) -> Result<()> {
 
 fn build(arguments: &Arguments, sources: &mut Sources) -> Result<Target> {
     let mut job = Job::new(arguments.job.clone(), sources)?;
+    job.refuse_training("debugging")?;
     job.options.level = arguments.job.level.unwrap_or(Level::O0);
     job.options.variables = Variables::InMemory;
     let (build, compiled) = job.translate(sources)?;

@@ -74,6 +74,9 @@ pub fn execute(arguments: Arguments, sources: &mut Sources) -> Result<()> {
     let destination = Destination::new(arguments.output.clone())?;
     let stats = arguments.run.stats.clone().map(|path| Destination::new(Some(path))).transpose()?;
     let mut job = Job::new(arguments.run.job.clone(), sources)?;
+    if format.is_diagram() {
+        job.refuse_training("a diagram")?;
+    }
     // The code is the same as `run`'s, and its inlined calls are described.
     job.options.variables = Variables::Described;
     let (build, compiled) = job.translate(sources)?;
@@ -86,7 +89,7 @@ pub fn execute(arguments: Arguments, sources: &mut Sources) -> Result<()> {
 
     let is_shared = stats.iter().chain([&destination]).any(Destination::is_standard_output);
     let output: &mut dyn Write = if is_shared { &mut io::stderr() } else { &mut io::stdout() };
-    let streams = Streams { input: &mut io::stdin(), output, error: &mut io::stderr() };
+    let streams = Streams { input: &mut job.input.whole(), output, error: &mut io::stderr() };
     let profile = Profile::record(&target, if arguments.whole_run { Scope::WholeRun } else { Scope::Region }, streams);
     let row = stats_row(&job, &target.program, &profile.outcome);
     destination.write(match format {

@@ -177,3 +177,25 @@ fn c_is_built_with_its_headers_macros_and_neighbours() {
     run.exits(3).says("warning: `putchar` is called without a declaration").prints("c");
     folder.isakit("run main.c next.tin").fails(125, "cannot find the header `letter.h`");
 }
+
+#[test]
+fn a_profile_corrects_a_wrong_guess_and_the_program_still_gets_its_input() {
+    let folder = Folder::new();
+    let text = "#include <stdio.h>
+        int main(void) {
+            unsigned same = 0, other = 1;
+            for (int c; (c = getchar()) != EOF;) {
+                if (c == 'a') same += 3; else { other = other * 5 + c; putchar(c); }
+            }
+            return same + other;
+        }";
+    folder.write("count.c", text);
+    let cycles = ["", "--profile-guided"].map(|option| {
+        let line = format!("run count.c --isa vexriscv --stats stats.json {option}");
+        folder.with_input(&line, &("a".repeat(256) + "\n")).prints("\n").exits(15);
+        serde_json::from_str::<serde_json::Value>(&folder.read("stats.json")).unwrap()["cycles"].as_u64().unwrap()
+    });
+    assert!(cycles[1] < cycles[0], "{cycles:?}");
+    folder.isakit("build count.c -S --profile-guided").fails(2, "cannot be used for listings");
+    folder.isakit("run seven.s --isa rv32im --profile-guided").fails(125, "is for C or Tin");
+}

@@ -9,6 +9,7 @@ mod emit;
 mod flow;
 mod fuse;
 mod graph;
+mod guidance;
 mod inventory;
 mod listing;
 mod lower;
@@ -26,6 +27,7 @@ use isakit_ir::FunctionId;
 use isakit_source::{Diagnostic, Diagnostics, Sources};
 
 pub use allocate::{Coloured, Conflicts};
+pub use guidance::Guidance;
 pub use lower::Routine;
 pub use target::{Target, code_key};
 
@@ -54,6 +56,7 @@ pub struct Options {
     /// Whether to declare the program's variables and scopes, for a debugger.
     pub describe: bool,
     pub listing: Option<Listing>,
+    pub guidance: Guidance,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -64,6 +64,8 @@ pub struct Block {
     pub exit: Exit<VReg>,
     /// How often it is thought to run for one call.
     pub weight: f32,
+    /// The block of the IR that it begins.
+    pub origin: Option<isakit_ir::Block>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

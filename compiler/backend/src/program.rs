@@ -18,6 +18,7 @@ use crate::emit::{
     may_outgrow_jumps, on_entry, reuse_flags, scratch_written, shrink_wrap,
 };
 use crate::fuse::{Fused, fuse};
+use crate::guidance::{Guidance, mark_blocks};
 use crate::listing::listing;
 use crate::lower::{Callee, Needs, Routine, is_expression, jump_for_tables, lower, split_edges};
 use crate::mir::{self, Destination};
@@ -262,7 +263,12 @@ impl Program<'_> {
         }
         let mut function = split_edges(function);
         let may_repeat = &|value| hoists && is_expression(target, &function, value);
-        let schedule = schedule_with(&function, Motion { hoists, may_grow, counts: None, may_repeat });
+        let symbol = self.symbol(unit, Symbol::Function(id));
+        let name = self.output.module.symbols[symbol].name.clone();
+        let guidance = &self.options.guidance;
+        let count = |block| guidance.count(&name, block);
+        let counts = matches!(guidance, Guidance::Counts(_)).then_some(&count as _);
+        let schedule = schedule_with(&function, Motion { hoists, may_grow, counts, may_repeat });
         let fused = if self.options.hoist { fuse(self.target, &function, &schedule) } else { Fused::default() };
         let mut history = staleness.map(|_| History::settle(&mut function, &schedule));
         let (function, convention) = (&function, self.convention(unit, id));
@@ -325,11 +331,10 @@ impl Program<'_> {
         }
         // A result may be in its register already, and so never be written.
         // A call of itself overwrites only what the rest does.
-        let own = self.symbol(unit, Symbol::Function(id));
         let others = code
             .iter()
             .flatten()
-            .filter(|it| !matches!(it.kind, Kind::Call(Destination::Symbol(callee)) if callee == own));
+            .filter(|it| !matches!(it.kind, Kind::Call(Destination::Symbol(callee)) if callee == symbol));
         let written = others.flat_map(|instruction| &instruction.writes);
         self.clobbers.insert(
             (source.unit, id),
@@ -340,10 +345,13 @@ impl Program<'_> {
         let is_outermost = source.is_start() || is_handler;
         let (rules, mut segments) =
             (on_entry(target, &frame, is_outermost), Segments::new(&allocation.function.blocks, code));
-        let may_wrap = self.options.fitting.wraps && !is_outermost && !returns_twice;
+        let is_training = matches!(guidance, Guidance::Training);
+        let may_wrap = self.options.fitting.wraps && !is_training && !is_outermost && !returns_twice;
         let frame_states =
             may_wrap.then(|| shrink_wrap(target, &frame, &mut segments, may_grow)).flatten().unwrap_or_default();
-        if hoists {
+        if is_training {
+            mark_blocks(&name, &allocation.function.blocks, &mut segments, &mut self.output);
+        } else if hoists {
             reuse_flags(target, &mut segments, frame.jumps_far);
             hoist_arms(target, &allocation, &mut segments, may_grow);
         }
@@ -360,7 +368,6 @@ impl Program<'_> {
         let trimmings =
             Trimmings { heading: function.span, on_entry: rules, frame_states, describer, jumps_far: frame.jumps_far };
         let items = lay_out(target, &mut self.output, segments, trimmings, self.options)?;
-        let symbol = self.symbol(source.unit, Symbol::Function(id));
         self.output.section(
             symbol,
             function.siting.section.as_deref(),

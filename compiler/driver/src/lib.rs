@@ -26,7 +26,7 @@ use gather::Gathered;
 
 pub use gather::{Member, Outside};
 pub use inspect::{analyse_until, syntax_trees};
-pub use isakit_backend::code_key;
+pub use isakit_backend::{Guidance, code_key};
 pub use isakit_c::Expanded;
 pub use isakit_hir::Outline;
 pub use isakit_ir::DataModel;
@@ -130,6 +130,7 @@ pub struct Program {
     unit: Arc<Unit>,
     level: Level,
     fitting: Fitting,
+    guidance: Guidance,
     verify: bool,
     describe: bool,
     parameters: usize,
@@ -155,12 +156,17 @@ impl Program {
             unit: Arc::new(Unit { module, sources: sources.clone() }),
             level: options.level,
             fitting: Fitting::new(options.level, &options.disabled),
+            guidance: Guidance::Guesses,
             verify: options.verify,
             describe: options.variables != Variables::Omitted,
             parameters,
             members,
             warnings,
         })
+    }
+
+    pub fn guided_by(&self, guidance: Guidance) -> Program {
+        Program { guidance, ..self.clone() }
     }
 
     /// The indexes of the archives' members that must be linked by their code.
@@ -347,6 +353,7 @@ impl Compiler {
             verify: program.verify,
             describe: program.describe,
             listing,
+            guidance: program.guidance.clone(),
         };
         isakit_backend::compile(&self.target, program.unit.clone(), &self.runtime, &options)
     }

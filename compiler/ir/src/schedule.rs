@@ -12,10 +12,10 @@ pub struct Schedule {
     pub steps: SecondaryMap<Block, Vec<Step>>,
     /// A guess at how often each block runs for one call.
     pub frequencies: SecondaryMap<Block, f32>,
-    /// Operations that few paths need. Each has a step in the first block that uses it, and is to be computed again in
-    /// any that this one does not dominate.
+    /// Operations that few paths need. Each has a step in the first block that uses it, but is to be computed only
+    /// where it is used, if no dominator has.
     pub repeated: EntitySet<Value>,
-    /// Those of them that are computed again at the end of each block, for a loop that follows.
+    /// Those of them that are computed at the end of each block, for a loop that follows.
     pub before_loops: SecondaryMap<Block, Vec<Value>>,
 }
 

@@ -37,7 +37,7 @@ pub struct Body {
     pub registers: usize,
     pub for_size: bool,
     /// The nodes that are computed in each block that uses them.
-    pub repeated: Vec<NodeId>,
+    pub repeated: FxHashSet<NodeId>,
     /// The words of each value of the IR, if a debugger is to be told of them.
     pub words: SecondaryMap<Value, Words>,
 }
@@ -49,6 +49,7 @@ pub struct Block {
     pub exit: Exit<NodeId>,
     /// See [`crate::mir::Block::weight`].
     pub weight: f32,
+    pub origin: Option<isakit_ir::Block>,
 }
 
 #[derive(Debug)]

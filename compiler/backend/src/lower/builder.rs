@@ -62,7 +62,7 @@ impl<'a> Builder<'a> {
             floats: self.floats,
             registers: self.registers,
             for_size: self.for_size,
-            repeated: Vec::new(),
+            repeated: FxHashSet::default(),
             words: Default::default(),
         }
     }
@@ -379,7 +379,7 @@ impl<'a> Builder<'a> {
         contents.into_iter().map(make).unzip()
     }
 
-    fn current(&mut self) -> &mut Block {
+    pub(super) fn current(&mut self) -> &mut Block {
         &mut self.blocks[self.order[self.order.len() - 1]]
     }
 }

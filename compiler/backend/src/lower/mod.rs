@@ -22,6 +22,7 @@ use cranelift_entity::{EntitySet, SecondaryMap};
 use isakit_ir::debug::Point;
 use isakit_ir::{self as ir, Def, EffectKind, Schedule, Space, Step, Terminator, Value};
 use isakit_ops::{NodeId, Op, Width};
+use rustc_hash::FxHashSet;
 use smallvec::smallvec;
 
 pub use body::{Block, Body, Content, Kind, Statement, Words};
@@ -110,7 +111,7 @@ pub fn lower(
         record_result: None,
     };
     lowering.code.for_size = lowering.program.is_for_size();
-    let mut arriving = vec![Words::new()];
+    let (mut arriving, mut repeated) = (vec![Words::new()], FxHashSet::default());
     for &block in &schedule.order[1..] {
         let (created, nodes) = lowering.code.new_block(lowering.contents(&function.blocks[block].params));
         lowering.blocks[block] = created;
@@ -129,9 +130,16 @@ pub fn lower(
                 lowering.code.graph.set_narrow(lowering.words[param][0], function.values[param].width);
             }
         }
+        lowering.code.current().origin = Some(block);
         for &step in &schedule.steps[block] {
             match step {
-                Step::Value(value) => lowering.compute(value),
+                Step::Value(value) => {
+                    let first_new = lowering.code.graph.len();
+                    lowering.compute(value);
+                    // It may have turned out to be an earlier node, whose place stands.
+                    let own = lowering.words[value].iter().filter(|node| node.index() >= first_new);
+                    repeated.extend(own.filter(|_| schedule.repeated.contains(value)));
+                }
                 Step::Effect(effect) => lowering.effect(&function.effects[effect]),
             }
             lowering.code.place_nodes();
@@ -142,7 +150,6 @@ pub fn lower(
         }
         lowering.terminate(&function.blocks[block], &schedule.repeated);
     }
-    let repeated = schedule.repeated.iter().flat_map(|value| lowering.words[value].first().copied()).collect();
     let words = if function.debugging.moments.is_empty() { SecondaryMap::new() } else { lowering.words };
     (Body { words, repeated, ..lowering.code.finish() }, lowering.needs)
 }

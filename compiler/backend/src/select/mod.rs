@@ -58,6 +58,7 @@ pub fn select(target: &Target, body: Body, mode: Mode) -> Result<Function, Diagn
         granted: body.registers + target.frame_registers,
         function: Function { vregs: body.vregs, floats: body.floats, ..Function::default() },
         wanted: FxHashSet::default(),
+        repeated: body.repeated,
         computed: FxHashMap::default(),
         span: None,
         units: 0,
@@ -71,7 +72,12 @@ pub fn select(target: &Target, body: Body, mode: Mode) -> Result<Function, Diagn
     }
     let mut plans = plans.into_iter();
     for (block, positions) in body.blocks.into_iter().zip(&positions) {
-        selector.function.blocks.push(Block { params: block.params, weight: block.weight, ..Block::default() });
+        selector.function.blocks.push(Block {
+            params: block.params,
+            weight: block.weight,
+            origin: block.origin,
+            ..Block::default()
+        });
         let mut negated = false;
         for ((statement, &at), plan) in block.statements.iter().zip(positions).zip(&mut plans) {
             negated = plan.negated;
@@ -117,6 +123,7 @@ struct Selector<'a> {
     function: Function,
     /// The nodes that some chosen instruction takes from a register.
     wanted: FxHashSet<NodeId>,
+    repeated: FxHashSet<NodeId>,
     /// The blocks in which each node has been computed, and into what.
     computed: FxHashMap<NodeId, SmallVec<[(usize, VReg); 1]>>,
     span: Option<Point>,
@@ -127,7 +134,7 @@ impl Selector<'_> {
     fn statement(&mut self, statement: &Statement, position: Position, tiles: &[Tile]) -> Result<(), Diagnostic> {
         self.span = statement.span;
         for node in statement.nodes.clone().map(NodeId) {
-            if self.wanted.contains(&node) && !is_invariant(&self.tiler.graph, node) {
+            if self.wanted.contains(&node) && !is_invariant(&self.tiler.graph, node) && !self.repeated.contains(&node) {
                 self.value(node)?;
             }
         }

@@ -60,10 +60,12 @@ pub(super) fn place(function: &Function, cfg: &Cfg, frequencies: &Frequencies, m
         let is_spread = (2..=MAX_REPEATS).contains(&blocks.len()) && !blocks.contains(&latest);
         let places =
             (is_spread && (motion.may_repeat)(value)).then(|| placer.seldom_run(earliest, &blocks, limit)).flatten();
-        repeated.extend(places.is_some().then_some(value));
+        if let Some(places) = &places {
+            repeated.insert(value);
+            places.iter().filter(|block| !blocks.contains(block)).for_each(|&block| before_loops[block].push(value));
+        }
         let places = places.unwrap_or_else(|| Blocks::from_slice(&[best]));
         placer.blocks[value] = Some(places[0]);
-        places[1..].iter().filter(|block| !blocks.contains(block)).for_each(|&block| before_loops[block].push(value));
         for &operand in function.operands(value) {
             places.iter().for_each(|&block| note_use(&mut users, operand, block));
         }
@@ -132,17 +134,18 @@ impl<'a> Placer<'a> {
         if consumed.count() >= 2 { self.above_joins(earliest, block) } else { block }
     }
 
-    /// The fewest places that serve the `users`, in order, if together they run less often than the `limit`.
+    /// The place for each of the `users`, in order, if those that no other dominates run less often than the `limit`.
     fn seldom_run(&self, earliest: Block, users: &[Block], limit: f32) -> Option<Blocks> {
         let mut places = Blocks::from_iter(users.iter().map(|&user| self.out_of_loops(earliest, user, false)));
         places.sort_unstable_by_key(|&block| self.cfg.position(block));
+        places.dedup();
         let mut tops = Blocks::new();
-        for block in places {
+        for &block in &places {
             if !tops.iter().any(|&top| self.cfg.dominates(top, block)) {
                 tops.push(block);
             }
         }
-        (tops.iter().map(|&top| self.frequencies[top]).sum::<f32>() < limit).then_some(tops)
+        (tops.iter().map(|&top| self.frequencies[top]).sum::<f32>() < limit).then_some(places)
     }
 
     fn out_of_loops(&self, earliest: Block, latest: Block, is_cheap: bool) -> Block {

@@ -193,6 +193,7 @@ impl Spiller<'_> {
                 units: std::mem::take(&mut self.units),
                 exit: block.exit.clone(),
                 weight: block.weight,
+                origin: block.origin,
             });
         }
         for (index, (block, held)) in blocks.iter_mut().zip(exits).enumerate() {
