@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use isakit_assembler::{Placement, Rom, RomFormat, RomShape, disassemble};
+use isakit_reports::integer;
 use isakit_source::{Diagnostic, Sources};
 use isakit_spec::{Machine, MemoryId};
 
 use crate::job::Job;
-use crate::options::{integer, one_of};
+use crate::options::one_of;
 use crate::output::{self, Destination};
 use crate::{Error, Result};
 

@@ -2,12 +2,11 @@
 
 use std::mem::ManuallyDrop;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use isakit_compiler::{Compiler, Level, Model, Options, analyse};
 use isakit_reports::{Build, Compiled, Inputs, Recipe};
-use isakit_source::threads::beside;
+use isakit_source::threads::while_working;
 use isakit_source::{Diagnostic, Diagnostics, Sources};
 use isakit_spec::Machine;
 
@@ -138,22 +137,15 @@ impl Job {
 
     /// The first phase knows only the data model, so another thread derives the back end's rules meanwhile.
     fn compile(&self, sources: &Sources, options: &Options, build: Option<&Build>) -> Result<Compiled, Diagnostics> {
-        let is_analysed = AtomicBool::new(false);
-        let compile = || {
-            let program = analyse(sources, &self.inputs.compiled, Model::of(&self.machine), options);
-            is_analysed.store(true, Ordering::Relaxed);
-            let (compiler, program) = (self.compiler()?.expect("there is code to compile"), program?);
-            self.warnings.report(sources, program.warnings())?;
-            let train = |build: &Build| build.train(compiler, &program, self.registers, &mut self.input.for_training());
-            let trained = build.filter(|_| self.is_guided).map(train).transpose()?;
-            Compiled::new(compiler, trained.as_ref().unwrap_or(&program), self.registers)
-        };
-        let prepare = || {
-            if let Ok(Some(compiler)) = self.compiler() {
-                compiler.prepare(&|| !is_analysed.load(Ordering::Relaxed));
-            }
-        };
-        beside(compile, prepare).0
+        let (program, compiler) = while_working(
+            || analyse(sources, &self.inputs.compiled, Model::of(&self.machine), options),
+            |has_time| self.compiler().inspect(|compiler| compiler.iter().for_each(|it| it.prepare(has_time))),
+        );
+        let (compiler, program) = (compiler?.expect("there is code to compile"), program?);
+        self.warnings.report(sources, program.warnings())?;
+        let train = |build: &Build| build.train(compiler, &program, self.registers, &mut self.input.for_training());
+        let trained = build.filter(|_| self.is_guided).map(train).transpose()?;
+        Compiled::new(compiler, trained.as_ref().unwrap_or(&program), self.registers)
     }
 
     /// Lets a program with nowhere to start be listed as a library. If it has other mistakes, they are met again later.

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use isakit_compiler::{Level, Options, pass_names};
-use isakit_reports::{Inputs, Recipe, definition};
+use isakit_reports::{Inputs, Recipe, definition, integer};
 use isakit_simulator::Engine;
 use isakit_source::Diagnostic;
 
@@ -126,19 +126,4 @@ fn refuse(language: &str, options: &[(&str, bool)]) -> Result<()> {
 
 pub fn setting(text: &str) -> Result<String, &'static str> {
     if text.contains('=') { Ok(text.to_owned()) } else { Err("a setting is written KEY=VALUE") }
-}
-
-pub fn integer<T: TryFrom<i128>>(text: &str) -> Result<T, &'static str> {
-    let text = text.trim().replace('_', "").to_lowercase();
-    let magnitude = text.strip_prefix(['-', '+']).unwrap_or(&text);
-    let (radix, digits) = match magnitude.split_at_checked(2) {
-        Some(("0x", digits)) => (16, digits),
-        Some(("0b", digits)) => (2, digits),
-        _ => (10, magnitude),
-    };
-    if digits.is_empty() || !digits.chars().all(|digit| digit.is_digit(radix)) {
-        return Err("write a whole number, such as 42 or 0x2a");
-    }
-    let number = i128::from_str_radix(digits, radix).map(|number| if text.starts_with('-') { -number } else { number });
-    number.ok().and_then(|number| number.try_into().ok()).ok_or("the number is out of range")
 }

@@ -1,7 +1,6 @@
 //! A listing of the code in an ELF file.
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
 
 use goblin::elf::{Elf, sym};
 use isakit_source::Diagnostic;
@@ -15,6 +14,11 @@ pub fn disassemble(machine: &Machine, bytes: &[u8]) -> Result<String, Diagnostic
     if is_object(bytes) {
         return Ok(print(machine, &read_object(machine, bytes)?));
     }
+    Ok(disassemble_lines(machine, bytes)?.iter().flat_map(|(_, text)| [text, "\n"]).collect())
+}
+
+/// The lines of an executable's listing. Those of instructions have their addresses.
+pub fn disassemble_lines(machine: &Machine, bytes: &[u8]) -> Result<Vec<(Option<u64>, String)>, Diagnostic> {
     let damaged = |cause: String| Diagnostic::new(format!("this is not an ELF file that can be read: {cause}"));
     let elf = Elf::parse(bytes).map_err(|error| damaged(error.to_string()))?;
     if elf.header.e_machine != machine_number(machine) {
@@ -29,7 +33,7 @@ pub fn disassemble(machine: &Machine, bytes: &[u8]) -> Result<String, Diagnostic
         let segments = elf.program_headers.iter().filter(|segment| segment.is_executable());
         stretches.extend(segments.map(|segment| (usize::MAX, segment.p_vaddr, segment.p_offset, segment.p_filesz)));
     }
-    let mut listing = Listing { machine, symbols: BTreeMap::new(), text: String::new() };
+    let mut listing = Listing { machine, symbols: BTreeMap::new(), lines: Vec::new() };
     for symbol in elf.syms.iter().filter(|symbol| stretches.iter().any(|stretch| stretch.0 == symbol.st_shndx)) {
         let name = elf.strtab.get_at(symbol.st_name).unwrap_or("");
         // GNU as marks where code and data begin with symbols such as `$x`.
@@ -41,13 +45,13 @@ pub fn disassemble(machine: &Machine, bytes: &[u8]) -> Result<String, Diagnostic
         let code = bytes.get(offset as usize..).and_then(|rest| rest.get(..size as usize));
         listing.stretch(address, code.ok_or_else(|| damaged("its code lies beyond its end".into()))?);
     }
-    Ok(listing.text)
+    Ok(listing.lines)
 }
 
 struct Listing<'a> {
     machine: &'a Machine,
     symbols: BTreeMap<u64, Vec<&'a str>>,
-    text: String,
+    lines: Vec<(Option<u64>, String)>,
 }
 
 impl Listing<'_> {
@@ -79,11 +83,11 @@ impl Listing<'_> {
         let units_width = lines.iter().map(|line| line.1.len()).max().unwrap_or(0);
         for (address, units, text) in lines {
             for name in self.symbols.get(&address).into_iter().flatten() {
-                let gap = if self.text.is_empty() || self.text.ends_with(":\n") { "" } else { "\n" };
-                self.text += &format!("{gap}{name}:\n");
+                let follows_code = self.lines.last().is_some_and(|line| line.0.is_some());
+                self.lines.extend(follows_code.then(|| (None, String::new())));
+                self.lines.push((None, format!("{name}:")));
             }
-            writeln!(self.text, "  {address:0address_digits$x}:  {units:units_width$} {text}")
-                .expect("a string can grow");
+            self.lines.push((Some(address), format!("  {address:0address_digits$x}:  {units:units_width$} {text}")));
         }
     }
 

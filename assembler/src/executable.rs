@@ -4,6 +4,7 @@ use rustc_hash::FxHashSet;
 
 use std::ops::Range;
 
+use isakit_source::Span;
 use isakit_spec::{FormId, Machine, MemoryId, image};
 use object::elf;
 
@@ -32,6 +33,8 @@ pub struct Executable {
     /// In address order, as are the frames' rules.
     pub lines: Vec<LineRow>,
     pub frames: Vec<(u64, FrameRule)>,
+    /// Where the code from each address on was written, for modules that say so.
+    pub spans: Vec<(u64, Span)>,
     /// For each module, in order.
     pub declarations: Vec<Option<PlacedDeclarations>>,
     pub spills: Vec<(u64, Role)>,

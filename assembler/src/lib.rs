@@ -24,7 +24,7 @@ mod room;
 mod shorten;
 
 pub use archive::{archive_members, is_archive, needed_members};
-pub use disassemble::disassemble;
+pub use disassemble::{disassemble, disassemble_lines};
 pub use dwarf::DebugInfo;
 pub use executable::*;
 pub use link::sections::lists_constructors;
@@ -35,6 +35,6 @@ pub use names::Names;
 pub use object_file::{is_object, object_ir, object_names, read_object, write_object, write_object_with_ir};
 pub use parse::{assemble, assemble_inline, assemble_parts};
 pub use placement::Placement;
-pub use print::print;
+pub use print::{print, print_lines};
 pub use rom::*;
 pub use shorten::shorten;

@@ -11,6 +11,17 @@ pub enum Shape<V> {
     Opaque,
 }
 
+/// A rule that gave `result` when asked for `op` of `args`.
+#[derive(Clone, Copy, Debug)]
+pub struct Rewrite<V> {
+    pub rule: &'static str,
+    pub op: Op,
+    pub args: [V; 3],
+    pub result: V,
+    /// How many other rules fired while it built that.
+    pub nested: usize,
+}
+
 /// A store of value-numbered expressions.
 pub trait Graph {
     type Value: Copy + Ord;
@@ -35,8 +46,13 @@ pub trait Graph {
         true
     }
 
-    /// Told of each rule that fires: its name, the operation asked for, and what stands for it.
-    fn observe(&mut self, _rule: &'static str, _op: Op, _args: [Self::Value; 3], _result: Self::Value) {}
+    /// Told of each rule that fires. Those that it has set off in turn come first.
+    fn observe(&mut self, _rewrite: Rewrite<Self::Value>) {}
+
+    /// How many it has been told of, if it keeps count.
+    fn observed(&self) -> usize {
+        0
+    }
 }
 
 /// Constructors that fold constants and rewrite to the normal form.

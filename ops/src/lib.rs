@@ -15,7 +15,7 @@ mod rewrite;
 pub use dag::{Dag, Node, NodeId};
 pub use eval::{Word, eval, mask, to_signed};
 pub use float::nan;
-pub use graph::{Build, Graph, Shape};
+pub use graph::{Build, Graph, Rewrite, Shape};
 pub use known::{Known, known_bits, sign_bits};
 pub use op::Op;
 pub use proof::are_provably_equal;

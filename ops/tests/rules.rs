@@ -52,8 +52,9 @@ impl Graph for Watched {
         self.dag.intern_op(op, width, args)
     }
 
-    fn observe(&mut self, rule: &'static str, _: Op, _: [NodeId; 3], _: NodeId) {
-        self.rules.insert(rule);
+    fn observe(&mut self, rewrite: isakit_ops::Rewrite<NodeId>) {
+        // Folding is the evaluation that the others are checked against.
+        self.rules.extend((rewrite.rule != "fold-constants").then_some(rewrite.rule));
     }
 }
 

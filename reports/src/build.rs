@@ -74,7 +74,11 @@ impl Compiled {
         program: &isakit_compiler::Program,
         registers: Option<usize>,
     ) -> Result<Compiled, Diagnostics> {
-        Ok(Compiled { module: compiler.generate(program, registers)?, members: program.members().to_vec() })
+        Ok(Compiled::of(compiler.generate(program, registers)?, program))
+    }
+
+    pub fn of(module: Module, program: &isakit_compiler::Program) -> Compiled {
+        Compiled { module, members: program.members().to_vec() }
     }
 }
 
@@ -121,7 +125,7 @@ impl<'a> Build<'a> {
         Ok(Cow::Owned(self.linked(compiled)?.to_elf_with(self.machine, debug_info)))
     }
 
-    pub(crate) fn linked(&self, compiled: Option<Compiled>) -> Result<Executable, Diagnostics> {
+    pub fn linked(&self, compiled: Option<Compiled>) -> Result<Executable, Diagnostics> {
         let members = compiled.as_ref().map_or_else(|| self.needed_members(), |compiled| compiled.members.clone());
         let mut modules = self.modules.clone();
         for index in members {

@@ -1,4 +1,4 @@
-//! Figures as text for people.
+//! Figures as text for people, and from them.
 
 use isakit_simulator::Counts;
 use isakit_simulator::timing::Cause;
@@ -40,6 +40,21 @@ pub fn with_separators(number: u64) -> String {
         ..1000 => number.to_string(),
         _ => format!("{},{:03}", with_separators(number / 1000), number % 1000),
     }
+}
+
+pub fn integer<T: TryFrom<i128>>(text: &str) -> Result<T, &'static str> {
+    let text = text.trim().replace('_', "").to_lowercase();
+    let magnitude = text.strip_prefix(['-', '+']).unwrap_or(&text);
+    let (radix, digits) = match magnitude.split_at_checked(2) {
+        Some(("0x", digits)) => (16, digits),
+        Some(("0b", digits)) => (2, digits),
+        _ => (10, magnitude),
+    };
+    if digits.is_empty() || !digits.chars().all(|digit| digit.is_digit(radix)) {
+        return Err("write a whole number, such as 42 or 0x2a");
+    }
+    let number = i128::from_str_radix(digits, radix).map(|number| if text.starts_with('-') { -number } else { number });
+    number.ok().and_then(|number| number.try_into().ok()).ok_or("the number is out of range")
 }
 
 pub fn escape_markdown(text: &str) -> String {

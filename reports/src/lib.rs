@@ -12,7 +12,7 @@ mod trace;
 mod training;
 
 pub use build::{Build, Compiled, Recipe, definition};
-pub use format::{escape_markdown, summary, with_separators};
+pub use format::{escape_markdown, integer, summary, with_separators};
 pub use inputs::{Inputs, Language, working_folder};
 pub use isakit_source::threads::{STACK_BYTES, widen_heap};
 pub use record::json_object;

@@ -32,6 +32,21 @@ impl Sources {
         self.watch.iter().flat_map(|watch| watch.asked.lock().expect(NO_PANIC).clone()).collect()
     }
 
+    /// The same sources, to which nothing can be added from outside these folders, even through a symbolic link.
+    pub fn confined_to(&self, folders: &[PathBuf]) -> Sources {
+        Sources { confines: Some(folders.iter().filter_map(|it| it.canonicalize().ok()).collect()), ..self.clone() }
+    }
+
+    /// Fails for a path outside the confines, in the same way whether or not it exists.
+    pub fn admit(&self, path: &Path) -> io::Result<()> {
+        let Some(folders) = &self.confines else { return Ok(()) };
+        let nearest = Path::new(".").join(path).ancestors().find_map(|part| part.canonicalize().ok());
+        match nearest.is_some_and(|nearest| folders.iter().any(|folder| nearest.starts_with(folder))) {
+            true => Ok(()),
+            false => Err(io::Error::new(io::ErrorKind::PermissionDenied, "it is outside the folder that was opened")),
+        }
+    }
+
     /// The canonical path of a plain file, if there is one here.
     pub fn locate(&self, path: &Path) -> Option<PathBuf> {
         let locate = || Ok(path.canonicalize().ok().filter(|path| path.is_file()));
@@ -48,6 +63,7 @@ impl Sources {
         answers: fn(&Watch) -> &Answers<T>,
         find: impl FnOnce() -> io::Result<T>,
     ) -> io::Result<T> {
+        self.admit(path)?;
         let Some(watch) = &self.watch else { return find() };
         watch.asked.lock().expect(NO_PANIC).insert(path.into());
         let mut answers = answers(watch).lock().expect(NO_PANIC);

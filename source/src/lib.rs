@@ -2,17 +2,19 @@
 
 mod diagnostic;
 mod disk;
+mod line;
 pub mod stored;
 pub mod threads;
 pub mod types;
 
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 pub use diagnostic::{Diagnostic, Diagnostics, closest};
+pub use line::Line;
 
 /// The largest text file that is read.
 pub const MAX_FILE_BYTES: u64 = 64 << 20;
@@ -48,6 +50,8 @@ impl Span {
 pub struct Sources {
     files: Arc<boxcar::Vec<Arc<SourceFile>>>,
     watch: Option<disk::Watch>,
+    /// The only folders that may be read, as canonical paths.
+    confines: Option<Arc<[PathBuf]>>,
 }
 
 #[derive(Debug)]
@@ -55,6 +59,13 @@ pub struct SourceFile {
     pub name: String,
     pub text: String,
     line_starts: Vec<u32>,
+}
+
+impl SourceFile {
+    /// Whether it is one that isakit carries, such as a part of a library.
+    pub fn is_built_in(&self) -> bool {
+        self.name.starts_with('<')
+    }
 }
 
 impl Sources {

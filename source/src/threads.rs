@@ -1,5 +1,6 @@
 //! The threads that compile.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::{panic, thread};
 
 /// The stack of each thread that compiles. Parsers and passes recurse as deeply as their input nests.
@@ -21,4 +22,15 @@ pub fn beside<A, B: Send>(own: impl FnOnce() -> A, other: impl Fn() -> B + Sync)
         let own = own();
         (own, helper.map_or_else(|_| other(), |helper| helper.join().unwrap_or_else(|it| panic::resume_unwind(it))))
     })
+}
+
+/// As [`beside`], where `other` can ask whether `own` is still at work, and so whether it has time to spare.
+pub fn while_working<A, B: Send>(own: impl FnOnce() -> A, other: impl Fn(&dyn Fn() -> bool) -> B + Sync) -> (A, B) {
+    let is_done = AtomicBool::new(false);
+    let work = || {
+        let result = own();
+        is_done.store(true, Ordering::Relaxed);
+        result
+    };
+    beside(work, || other(&|| !is_done.load(Ordering::Relaxed)))
 }

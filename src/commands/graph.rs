@@ -4,12 +4,13 @@ use std::path::PathBuf;
 
 use isakit_compiler::{Compiler, Outline, Stage, analyse, analyse_until, pass_names, schedule, syntax_trees};
 use isakit_graphs::{Code, Picture};
+use isakit_reports::integer;
 use isakit_simulator::debug_info::Symbols;
 use isakit_simulator::stepper::Stepper;
 use isakit_source::{Diagnostic, Sources};
 
 use crate::job::{Job, JobArguments};
-use crate::options::{integer, one_of};
+use crate::options::one_of;
 use crate::output::Destination;
 use crate::{Error, Result};
 

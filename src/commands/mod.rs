@@ -11,6 +11,7 @@ mod new;
 mod profile;
 mod run;
 mod sweep;
+mod view;
 
 use isakit_source::Sources;
 
@@ -34,6 +35,8 @@ pub enum Command {
     Debug(debug::Arguments),
     /// Export a syntax tree, or a graph of control flow, data flow, interference or calls
     Graph(graph::Arguments),
+    /// Open a page that shows each step of the compiler's work as you type
+    View(view::Arguments),
     /// List the instructions of an executable, an object or a source
     Disasm(disasm::Arguments),
     /// Write a description to start from
@@ -56,6 +59,7 @@ impl Command {
             Command::Profile(arguments) => profile::execute(arguments, sources)?,
             Command::Debug(arguments) => debug::execute(arguments, sources)?,
             Command::Graph(arguments) => graph::execute(arguments, sources)?,
+            Command::View(arguments) => view::execute(arguments, sources)?,
             Command::Disasm(arguments) => disasm::execute(arguments, sources)?,
             Command::New(arguments) => new::execute(arguments)?,
             Command::Check(arguments) => return check::execute(arguments, sources),

@@ -7,14 +7,13 @@ use isakit_assembler::DebugInfo;
 use isakit_compiler::Variables;
 use isakit_debugger::{Host, Start, Target, read_some, stretch};
 use isakit_profile::{Profile, Scope, format};
-use isakit_reports::{exit_status, json_object};
+use isakit_reports::{exit_status, integer, json_object};
 use isakit_simulator::Streams;
 use isakit_simulator::stepper::Stepper;
 use isakit_source::{Diagnostic, Sources};
 
 use super::run::{self, stats_row};
 use crate::job::Job;
-use crate::options::integer;
 use crate::output::{self, Destination};
 use crate::{Error, Result};
 

@@ -49,6 +49,7 @@ pub fn program(
         files: program.modules.iter().flat_map(|module| module.files.iter().cloned()).collect(),
         lines: Vec::new(),
         frames: Vec::new(),
+        spans: Vec::new(),
         declarations: declarations.collect(),
         spills: Vec::new(),
         forms: Default::default(),
@@ -231,6 +232,7 @@ impl Emitter<'_> {
             }
             Item::PrologueEnd if cursor.kind == SectionKind::Code => self.end_prologue(cursor.address),
             Item::Frame(rule) if cursor.kind == SectionKind::Code => self.out.frames.push((cursor.address, *rule)),
+            Item::Source(span) if cursor.kind == SectionKind::Code => self.out.spans.push((cursor.address, *span)),
             Item::Mark(mark) => {
                 if let Some(placed) = &mut self.out.declarations[module_index] {
                     placed.marks.insert(*mark, cursor.address);

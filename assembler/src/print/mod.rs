@@ -7,6 +7,7 @@ use std::fmt::Write;
 
 use cranelift_entity::PrimaryMap;
 use isakit_ops::Op;
+use isakit_source::{Line, Span};
 use isakit_spec::{
     Body, Dialect, FormId, Formula, Machine, Memory, OperandKind, Platform, format_number, leading_word,
 };
@@ -26,6 +27,22 @@ const CHARACTERS_PER_LINE: usize = 64;
 /// Each choice is printed as the sequence that linking this module alone would take. Where that depends on another
 /// module, it is the last and most general one.
 pub fn print(machine: &Machine, module: &Module) -> String {
+    print_with_spans(machine, module).0
+}
+
+/// The same text, with the source of each line where the module gives one.
+pub fn print_lines(machine: &Machine, module: &Module) -> Vec<Line> {
+    let ((text, spans), mut start) = (print_with_spans(machine, module), 0);
+    let line = |text: &str| {
+        let earlier = &spans[..spans.partition_point(|&(from, _)| from <= start)];
+        let latest = earlier.chunk_by(|first, second| first.0 == second.0).next_back().unwrap_or_default();
+        start += text.len() + 1;
+        Line { text: text.to_owned(), spans: latest.iter().filter_map(|mark| mark.1).collect() }
+    };
+    text.split_terminator('\n').map(line).collect()
+}
+
+fn print_with_spans(machine: &Machine, module: &Module) -> (String, Vec<(usize, Option<Span>)>) {
     let modules = &kept::with_kinds(machine, std::slice::from_ref(module));
     let module = &modules[0];
     // What the entry reaches is laid out as it will be linked, and the rest as if it were kept.
@@ -36,8 +53,17 @@ pub fn print(machine: &Machine, module: &Module) -> String {
 
     let (names, here) = symbol_names(machine, module);
     let dialect = machine.abi.platform.map(Platform::dialect);
-    let mut printer =
-        Printer { machine, module, dialect, names, here, source: None, open_symbol: None, text: String::new() };
+    let mut printer = Printer {
+        machine,
+        module,
+        dialect,
+        names,
+        here,
+        source: None,
+        open_symbol: None,
+        text: String::new(),
+        spans: Vec::new(),
+    };
     if let Some(dialect) = dialect {
         printer.preamble(dialect);
     }
@@ -64,9 +90,10 @@ pub fn print(machine: &Machine, module: &Module) -> String {
             };
             items.iter().for_each(|item| printer.item(section.kind, item));
         }
+        printer.spans.push((printer.text.len(), None));
         printer.end_symbol();
     }
-    printer.text
+    (printer.text, printer.spans)
 }
 
 struct Printer<'a> {
@@ -80,6 +107,8 @@ struct Printer<'a> {
     /// The label whose size is yet to be given.
     open_symbol: Option<SymbolId>,
     text: String,
+    /// The source of the text from each offset on.
+    spans: Vec<(usize, Option<Span>)>,
 }
 
 impl Printer<'_> {
@@ -143,7 +172,8 @@ impl Printer<'_> {
             Item::Line { file, line } => self.location(*file, *line),
             Item::PrologueEnd => self.end_prologue(),
             Item::Frame(rule) => self.frame_rule(*rule),
-            Item::Choice(_) | Item::Source(_) | Item::Mark(_) => {}
+            Item::Source(span) => self.spans.push((self.text.len(), Some(*span))),
+            Item::Choice(_) | Item::Mark(_) => {}
         }
     }
 

@@ -65,8 +65,10 @@ fn try_build(machine: &Machine, texts: &[&str]) -> Result<Executable, String> {
     })
 }
 
+/// Without the places in the texts, so that it can equal what other texts or an object give.
 fn build(machine: &Machine, texts: &[&str]) -> Executable {
-    try_build(machine, texts).unwrap_or_else(|errors| panic!("{errors}\nin {}", texts.join("\n")))
+    let linked = try_build(machine, texts).unwrap_or_else(|errors| panic!("{errors}\nin {}", texts.join("\n")));
+    Executable { spans: Vec::new(), ..linked }
 }
 
 fn code(machine: &Machine, text: &str) -> Vec<u8> {

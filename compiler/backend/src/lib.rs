@@ -26,8 +26,9 @@ use std::sync::Arc;
 use isakit_ir::FunctionId;
 use isakit_source::{Diagnostic, Diagnostics, Sources};
 
-pub use allocate::{Coloured, Conflicts};
+pub use allocate::{Coloured, Conflicts, LiveRange};
 pub use guidance::Guidance;
+pub use listing::Stages;
 pub use lower::Routine;
 pub use target::{Target, code_key};
 
@@ -65,12 +66,15 @@ pub enum Listing {
     Allocated,
     /// No text, but each function's interference graph.
     Conflicts,
+    /// No text, but the stages of each function that has a journal. The code then says where each instruction is from.
+    Stages,
 }
 
 pub struct Compiled {
     pub module: isakit_assembler::Module,
     pub listing: String,
     pub conflicts: Vec<Conflicts>,
+    pub stages: Vec<Stages>,
 }
 
 /// Compiles what the unit's exports reach, with the routines that it needs.

@@ -1,14 +1,50 @@
-//! Selected instructions as text, for `--emit`.
+//! Selected instructions as text, for those who look at the compiler's work.
 
-use std::fmt::Write;
+use std::ops::Range;
 
 use isakit_assembler::{Expr, Module};
+use isakit_ir::FunctionId;
+use isakit_ir::debug::Debugging;
+use isakit_source::Line;
 
+use crate::allocate::{Allocation, LiveRange, live_ranges};
 use crate::mir::{Action, Destination, Exit, Function, Loc, VReg};
 use crate::target::{Reg, Target};
 
-/// With `colours`, each value is shown with its register.
-pub fn listing(target: &Target, module: &Module, function: &Function, colours: Option<&[Reg]>) -> String {
+/// One function on its way through the back end.
+#[derive(Clone, Debug)]
+pub struct Stages {
+    pub id: FunctionId,
+    /// Its IR after the passes that know the machine.
+    pub fitted: isakit_ir::Function,
+    pub selected: Vec<Line>,
+    pub allocated: Vec<Line>,
+    pub ranges: Vec<LiveRange>,
+}
+
+impl Stages {
+    pub(crate) fn new(
+        target: &Target,
+        module: &Module,
+        (id, fitted): (FunctionId, isakit_ir::Function),
+        selected: &Function,
+        allocation: &Allocation,
+    ) -> Stages {
+        let (allocated, blocks) =
+            listing(target, module, &fitted.debugging, &allocation.function, Some(&allocation.colours));
+        let (selected, _) = listing(target, module, &fitted.debugging, selected, None);
+        Stages { id, fitted, selected, allocated, ranges: live_ranges(target, allocation, &blocks) }
+    }
+}
+
+/// The lines, and those that each block takes. With `colours`, each value is shown with its register.
+pub fn listing(
+    target: &Target,
+    module: &Module,
+    debugging: &Debugging,
+    function: &Function,
+    colours: Option<&[Reg]>,
+) -> (Vec<Line>, Vec<Range<usize>>) {
     let names = &target.registers.names;
     let name = |loc: Loc| match (loc, colours) {
         (Loc::Physical(reg), _) => names[reg.index()].clone(),
@@ -16,10 +52,11 @@ pub fn listing(target: &Target, module: &Module, function: &Function, colours: O
         (Loc::Virtual(vreg), Some(colours)) => format!("v{}:{}", vreg.0, names[colours[vreg.index()].index()]),
     };
     let list = |vregs: &[VReg]| vregs.iter().map(|&vreg| name(Loc::Virtual(vreg))).collect::<Vec<_>>().join(", ");
-    let mut text = String::new();
+    let (mut lines, mut blocks) = (Vec::new(), Vec::new());
     for (index, block) in function.blocks.iter().enumerate() {
-        let _ = writeln!(text, "  b{index}({}):", list(&block.params));
-        for operation in block.units.iter().flat_map(|unit| &unit.operations) {
+        let start = lines.len();
+        lines.push(format!("  b{index}({}):", list(&block.params)).into());
+        for (operation, point) in block.units.iter().flat_map(|unit| unit.operations.iter().map(|it| (it, unit.span))) {
             let outputs: Vec<String> = operation.outputs.iter().map(|output| name(output.1)).collect();
             let mut inputs: Vec<String> = operation.inputs.iter().map(|input| name(input.1)).collect();
             let action = match &operation.action {
@@ -39,19 +76,22 @@ pub fn listing(target: &Target, module: &Module, function: &Function, colours: O
                 Action::Reload(slot) => format!("reload slot{slot}"),
             };
             let assigned = if outputs.is_empty() { String::new() } else { outputs.join(", ") + " = " };
-            let _ = writeln!(text, "    {}", format!("{assigned}{action} {}", inputs.join(", ")).trim_end());
+            let text = format!("    {assigned}{action} {}", inputs.join(", ")).trim_end().to_owned();
+            lines.push(Line { text, spans: debugging.spans(point) });
         }
-        let _ = match &block.exit {
-            Exit::Jump(next, args) => writeln!(text, "    to b{next}({})", list(args)),
-            Exit::Branch([taken, next]) => writeln!(text, "    to b{taken} or else b{next}"),
+        let exit = match &block.exit {
+            Exit::Jump(next, args) => Some(format!("    to b{next}({})", list(args))),
+            Exit::Branch([taken, next]) => Some(format!("    to b{taken} or else b{next}")),
             Exit::Table(table) => {
                 let entries = Vec::from_iter(table.entries.iter().map(|&way| format!("b{}", table.ways[way])));
-                writeln!(text, "    to one of {}", entries.join(", "))
+                Some(format!("    to one of {}", entries.join(", ")))
             }
-            Exit::Stop => Ok(()),
+            Exit::Stop => None,
         };
+        lines.extend(exit.map(Line::from));
+        blocks.push(start..lines.len());
     }
-    text
+    (lines, blocks)
 }
 
 fn expression(module: &Module, expr: &Expr) -> String {

@@ -7,7 +7,7 @@ use isakit_assembler::{Scope, SectionKind, SymbolId, lists_constructors};
 use isakit_ir::assembly::private_labels;
 use isakit_ir::{EffectKind, Function, FunctionId, Intrinsic, Linkage, Symbol};
 use isakit_optimiser::{Motion, Room, choose_without_branches, fit_loops, make_tables, schedule_with};
-use isakit_source::{Diagnostic, Diagnostics};
+use isakit_source::{Diagnostic, Diagnostics, Line};
 use isakit_spec::{Endian, image};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -19,7 +19,7 @@ use crate::emit::{
 };
 use crate::fuse::{Fused, fuse};
 use crate::guidance::{Guidance, mark_blocks};
-use crate::listing::listing;
+use crate::listing::{Stages, listing};
 use crate::lower::{Callee, Needs, Routine, is_expression, jump_for_tables, lower, split_edges};
 use crate::mir::{self, Destination};
 use crate::output::Output;
@@ -66,6 +66,7 @@ pub struct Program<'t> {
     output: Output,
     listing: String,
     conflicts: Vec<Conflicts>,
+    stages: Vec<Stages>,
 }
 
 pub fn compile(
@@ -102,6 +103,7 @@ pub fn compile(
         output,
         listing: String::new(),
         conflicts: Vec::new(),
+        stages: Vec::new(),
     };
     program.unit(0);
     isakit_assembler::shorten(&target.machine, &mut program.output.module);
@@ -117,7 +119,8 @@ pub fn compile(
         }
     }
     if errors.is_empty() {
-        Ok(Compiled { module: program.output.module, listing: program.listing, conflicts: program.conflicts })
+        let Program { output: Output { module, .. }, listing, conflicts, stages, .. } = program;
+        Ok(Compiled { module, listing, conflicts, stages })
     } else {
         Err(errors)
     }
@@ -261,6 +264,7 @@ impl Program<'_> {
         if self.options.fitting.tables {
             make_tables(&mut function, model, may_grow, || jump_for_tables(target).is_some());
         }
+        let fitted = function.hand_over_journal();
         let mut function = split_edges(function);
         let may_repeat = &|value| hoists && is_expression(target, &function, value);
         let symbol = self.symbol(unit, Symbol::Function(id));
@@ -321,12 +325,20 @@ impl Program<'_> {
                 Diagnostic::new(format!("internal error: bad allocation in `{}`: {cause}", function.name))
             })?;
         }
-        let text =
-            |shown, colours| format!("{}:\n{}", function.name, listing(target, &self.output.module, shown, colours));
+        let text = |shown, colours| {
+            format!(
+                "{}:\n{}",
+                function.name,
+                Line::join(&listing(target, &self.output.module, &function.debugging, shown, colours).0)
+            )
+        };
         match self.options.listing {
             Some(Listing::Selected) => self.listing += &text(&selected, None),
             Some(Listing::Allocated) => self.listing += &text(&allocation.function, Some(&allocation.colours[..])),
             Some(Listing::Conflicts) => self.conflicts.push(conflicts(target, &function.name, &allocation)),
+            Some(Listing::Stages) => self.stages.extend(
+                fitted.map(|fitted| Stages::new(target, &self.output.module, (id, fitted), &selected, &allocation)),
+            ),
             None => {}
         }
         // A result may be in its register already, and so never be written.
@@ -365,8 +377,15 @@ impl Program<'_> {
                 &self.output,
             )
         });
-        let trimmings =
-            Trimmings { heading: function.span, on_entry: rules, frame_states, describer, jumps_far: frame.jumps_far };
+        let origins = (self.options.listing == Some(Listing::Stages)).then_some(&function.debugging);
+        let trimmings = Trimmings {
+            heading: function.span,
+            on_entry: rules,
+            frame_states,
+            describer,
+            origins,
+            jumps_far: frame.jumps_far,
+        };
         let items = lay_out(target, &mut self.output, segments, trimmings, self.options)?;
         self.output.section(
             symbol,

@@ -16,7 +16,7 @@ use bumpalo::Bump;
 use isakit_hir::Outline;
 use isakit_ir::DataModel;
 use isakit_source::stored::checksum;
-use isakit_source::{Diagnostic, Diagnostics, FileId, Sources};
+use isakit_source::{Diagnostic, Diagnostics, FileId, Line, Sources};
 
 use origin::Mistake;
 pub use preprocess::Expanded;
@@ -79,12 +79,12 @@ pub fn expand(
 }
 
 /// One preprocessed token to a line, each with its line number and its kind.
-pub fn dump_tokens(sources: &Sources, file: FileId, options: &Options) -> Result<String, Diagnostics> {
+pub fn dump_tokens(sources: &Sources, file: FileId, options: &Options) -> Result<Vec<Line>, Diagnostics> {
     with_tokens(sources, file, options, |input| {
         let line = |token: &lexer::Token| {
-            let (number, kind) =
-                (sources.line(input.origins.at(token).span), format!("{:?}", token.kind).to_lowercase());
-            format!("{number:<5} {kind:<10} {}", token.text).trim_end().to_owned() + "\n"
+            let (span, kind) = (input.origins.at(token).span, format!("{:?}", token.kind).to_lowercase());
+            let text = format!("{:<5} {kind:<10} {}", sources.line(span), token.text).trim_end().to_owned();
+            Line { text, spans: vec![span] }
         };
         Ok(input.tokens.iter().map(line).collect())
     })

@@ -47,7 +47,7 @@ fn specifiers(source: &Specifiers) -> Outline {
         }
     };
     let storage = source.storage.map_or(String::new(), |storage| word(storage) + " ");
-    Outline::new(format!("{storage}{}{label}", source.qualifiers), children)
+    Outline::new(format!("{storage}{}{label}", source.qualifiers), children).at(source.at.span)
 }
 
 fn member(source: &Member) -> Outline {
@@ -71,7 +71,7 @@ fn declarator(source: &Declarator, value: impl IntoIterator<Item = Outline>) -> 
         }
     });
     let value = value.into_iter().map(|value| Outline::new("=", [value]));
-    Outline::new(source.name.map_or("_", |name| name.text), derivations.chain(value))
+    Outline::new(source.name.map_or("_", |name| name.text), derivations.chain(value)).at(source.at.span)
 }
 
 fn type_name(source: &TypeName) -> Outline {
@@ -108,11 +108,15 @@ fn range(label: &str, source: &Range) -> Outline {
 }
 
 fn block(source: &Block) -> Outline {
-    Outline::new("block", source.statements.iter().map(statement))
+    Outline::new("block", source.statements.iter().map(statement)).at(source.at.span)
 }
 
 fn statement(source: &Statement) -> Outline {
-    match &source.kind {
+    statement_kind(&source.kind).at(source.at.span)
+}
+
+fn statement_kind(source: &StatementKind) -> Outline {
+    match source {
         StatementKind::Empty => Outline::leaf("empty"),
         StatementKind::Declaration(inner) => declaration(inner),
         StatementKind::Expr(inner) => expr(inner),
@@ -152,8 +156,12 @@ fn statement(source: &Statement) -> Outline {
 }
 
 fn expr(source: &Expr) -> Outline {
+    expr_kind(&source.kind).at(source.at.span)
+}
+
+fn expr_kind(source: &ExprKind) -> Outline {
     let pair = |label: String, left, right| Outline::new(label, [expr(left), expr(right)]);
-    match &source.kind {
+    match source {
         ExprKind::Name(text) | ExprKind::Number(text) | ExprKind::Character(text) => Outline::leaf(*text),
         ExprKind::String(pieces) => Outline::leaf(pieces.join(" ")),
         ExprKind::Unary(operator, operand) => Outline::new(word(operator), [expr(operand)]),

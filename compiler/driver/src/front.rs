@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use isakit_hir::{Outline, Program};
-use isakit_source::{Diagnostics, FileId, Sources};
+use isakit_source::{Diagnostics, FileId, Line, Sources};
 
 use crate::{Model, Options, for_each_file, libc};
 
@@ -54,7 +54,7 @@ impl<'a> FrontEnds<'a> {
         isakit_c::compile(self.sources, self.sources.clone().add(name, text), &options, &mut Vec::new())
     }
 
-    pub fn tokens(&self, file: FileId) -> Result<String, Diagnostics> {
+    pub fn tokens(&self, file: FileId) -> Result<Vec<Line>, Diagnostics> {
         match self.is_c(file) {
             true => isakit_c::dump_tokens(self.sources, file, &self.c_options()),
             false => isakit_tin::dump_tokens(self.sources, file),

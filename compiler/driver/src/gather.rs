@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use isakit_assembler::{Names, needed_members};
-use isakit_hir::Program;
-use isakit_ir::debug::Variables;
+use isakit_hir::{Manner, Program};
 use isakit_ir::{Linkage, Module, Symbol};
 use isakit_source::{Diagnostic, Diagnostics, FileId, Sources};
 use isakit_spec::image;
@@ -64,11 +63,11 @@ pub fn gather(
     files: &[FileId],
     model: Model,
     options: &Options,
-    (rewrite, variables): (bool, Variables),
+    manner: Manner,
     warnings: &mut Diagnostics,
 ) -> Result<Gathered, Diagnostics> {
     let (programs, has_c) = translate(sources, files, model, options, warnings)?;
-    let module = lower(&programs, model, rewrite, variables)?;
+    let module = lower(&programs, model, manner)?;
     let mut gathered = Gathered { module, has_c, outside: None, members: Vec::new(), start: None };
     let Some(outside) = &options.outside else { return Ok(gathered) };
     let (mut objects, mut code) = (Vec::from_iter(&outside.objects), outside.names.clone());
@@ -86,7 +85,7 @@ pub fn gather(
         }
     }
     for object in objects {
-        gathered.module.link(&object.module(sources, model, rewrite, variables)?)?;
+        gathered.module.link(&object.module(sources, model, manner.rewrite, manner.variables)?)?;
         gathered.has_c |= object.has_c;
         gathered.start = gathered.start.or_else(|| object.start.clone());
     }
@@ -106,10 +105,10 @@ pub fn translate(
     Ok((programs, files.iter().any(|&file| front.is_c(file))))
 }
 
-pub fn lower(programs: &[Program], model: Model, rewrite: bool, variables: Variables) -> Result<Module, Diagnostic> {
+pub fn lower(programs: &[Program], model: Model, manner: Manner) -> Result<Module, Diagnostic> {
     let mut module = Module::new(model.data);
     for program in programs {
-        module.link(&Module { model: model.data, ..isakit_hir::lower_with(program, rewrite, variables) })?;
+        module.link(&Module { model: model.data, ..isakit_hir::lower_with(program, manner) })?;
     }
     Ok(module)
 }

@@ -1,13 +1,38 @@
 //! The program at points within the pipeline, for those who look at the compiler's work.
 
-use isakit_backend::{Conflicts, Listing};
+use isakit_backend::{Conflicts, Listing, Stages};
 use isakit_hir::Outline;
-use isakit_ir::{EvalError, FunctionId, Profile};
-use isakit_source::{Diagnostic, Diagnostics, FileId, Sources};
+use isakit_ir::{EvalError, Function, FunctionId, Profile};
+use isakit_source::{Diagnostic, Diagnostics, FileId, Line, Sources};
 use isakit_spec::image;
 
 use crate::front::FrontEnds;
 use crate::{Compiler, Level, Model, Options, Program, Stage, for_each_file};
+
+/// A function after one step, with the journal of that step.
+#[derive(Debug)]
+pub struct Version {
+    /// The name of a stage or a pass.
+    pub step: &'static str,
+    pub id: FunctionId,
+    pub function: Function,
+}
+
+pub fn tokens(sources: &Sources, files: &[FileId], model: Model, options: &Options) -> Result<Vec<Line>, Diagnostics> {
+    let front = FrontEnds::new(sources, model, options);
+    Ok(for_each_file(files, |file| front.tokens(file))?.concat())
+}
+
+/// The HIR of each function.
+pub fn typed_trees(
+    sources: &Sources,
+    files: &[FileId],
+    model: Model,
+    options: &Options,
+) -> Result<Vec<Outline>, Diagnostics> {
+    let programs = FrontEnds::new(sources, model, options).compile(files, &mut Vec::new())?;
+    Ok(programs.iter().flat_map(isakit_hir::Program::outlines).collect())
+}
 
 /// Each item at the top of the files, with its name.
 pub fn syntax_trees(
@@ -38,6 +63,11 @@ pub fn analyse_until(
 }
 
 impl Program {
+    /// In the order in which they were made. There are none unless the options asked for them.
+    pub fn versions(&self) -> &[Version] {
+        &self.versions
+    }
+
     pub fn is_optimised(&self) -> bool {
         self.level != Level::O0
     }
@@ -69,6 +99,15 @@ impl Program {
 }
 
 impl Compiler {
+    /// As [`Compiler::generate`], with the stages of the functions whose versions are kept.
+    pub fn generate_in_stages(
+        &self,
+        program: &Program,
+        registers: Option<usize>,
+    ) -> Result<(isakit_assembler::Module, Vec<Stages>), Diagnostics> {
+        self.back_end(program, registers, Some(Listing::Stages)).map(|compiled| (compiled.module, compiled.stages))
+    }
+
     /// The interference graph of each function, those of the runtime library included.
     pub fn conflicts(&self, program: &Program, registers: Option<usize>) -> Result<Vec<Conflicts>, Diagnostics> {
         Ok(self.back_end(program, registers, Some(Listing::Conflicts))?.conflicts)

@@ -16,22 +16,23 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use isakit_backend::{Listing, Target, Unit};
-use isakit_ir::Module;
+use isakit_hir::Manner;
+use isakit_ir::{FunctionId, Module};
 use isakit_optimiser::Fitting;
-use isakit_source::{Diagnostic, Diagnostics, FileId, Sources};
+use isakit_source::{Diagnostic, Diagnostics, FileId, Line, Sources};
 use isakit_spec::{Machine, Platform};
 
 use front::FrontEnds;
 use gather::Gathered;
 
 pub use gather::{Member, Outside};
-pub use inspect::{analyse_until, syntax_trees};
-pub use isakit_backend::{Guidance, code_key};
+pub use inspect::{Version, analyse_until, syntax_trees, tokens, typed_trees};
+pub use isakit_backend::{Guidance, LiveRange, Stages, code_key};
 pub use isakit_c::Expanded;
 pub use isakit_hir::Outline;
 pub use isakit_ir::DataModel;
 pub use isakit_ir::debug::Variables;
-pub use isakit_optimiser::{Level, pass_names, schedule};
+pub use isakit_optimiser::{Level, Object, objects_of, pass_names, schedule};
 pub use libc::is_in_library;
 pub use object::ObjectIr;
 pub use start::has_main;
@@ -60,6 +61,8 @@ pub struct Options {
     pub is_object: bool,
     /// Whether to check the IR, and every register allocation.
     pub verify: bool,
+    /// Whether to keep each version of the functions that are not the library's.
+    pub keeps_versions: bool,
     /// What a debugger is told. In optimised code, variables that are to be in memory are only described.
     pub variables: Variables,
     pub include_dirs: Vec<PathBuf>,
@@ -136,6 +139,7 @@ pub struct Program {
     parameters: usize,
     members: Vec<usize>,
     warnings: Diagnostics,
+    versions: Arc<[Version]>,
 }
 
 impl Program {
@@ -148,7 +152,10 @@ impl Program {
     ) -> Result<Program, Diagnostics> {
         let mut warnings = Vec::new();
         let (Gathered { mut module, members, .. }, parameters) = to_ir(sources, files, model, options, &mut warnings)?;
-        optimise(&mut module, options, stage)?;
+        for function in module.functions.values_mut() {
+            function.journal.take_if(|_| function.span.is_none_or(|span| sources.file(span.file).is_built_in()));
+        }
+        let versions = optimise(&mut module, options, stage)?.into();
         if options.outside.is_none() && model.platform.is_some_and(Platform::links_dynamically) {
             module.load_distant_addresses();
         }
@@ -162,6 +169,7 @@ impl Program {
             parameters,
             members,
             warnings,
+            versions,
         })
     }
 
@@ -218,7 +226,8 @@ fn to_ir(
         Variables::InMemory if rewrite => Variables::Described,
         variables => variables,
     };
-    let mut gathered = gather::gather(sources, files, model, options, (rewrite, variables), warnings)?;
+    let manner = Manner { rewrite, variables, keeps_journals: options.keeps_versions };
+    let mut gathered = gather::gather(sources, files, model, options, manner, warnings)?;
     let Gathered { module, has_c, outside, start, .. } = &mut gathered;
     let outside = outside.as_ref();
     // Text that lacks nothing but the library is a whole program too.
@@ -230,7 +239,8 @@ fn to_ir(
     let surroundings = start::Surroundings { is_whole, has_c: *has_c, outside, chosen: start.take() };
     let parameters = start::add_start(module, options, surroundings)?;
     let front = FrontEnds::new(sources, model, options);
-    let lower = |program: &isakit_hir::Program| isakit_hir::lower_with(program, rewrite, variables);
+    let lower =
+        |program: &isakit_hir::Program| isakit_hir::lower_with(program, Manner { keeps_journals: false, ..manner });
     if !is_whole {
         if model.platform.is_some() {
             libc::add_private_parts(module, &front, lower)?;
@@ -243,30 +253,37 @@ fn to_ir(
     Ok((gathered, parameters))
 }
 
-/// Takes the IR as far as `stage`.
-fn optimise(module: &mut Module, options: &Options, stage: Stage) -> Result<(), Diagnostic> {
+/// Takes the IR as far as `stage`, and gives the versions of the functions that have journals.
+fn optimise(module: &mut Module, options: &Options, stage: Stage) -> Result<Vec<Version>, Diagnostic> {
     let kept = module.functions.values_mut().filter(|function| Some(&function.name) == options.never_inline.as_ref());
     kept.for_each(|function| function.traits.inline = isakit_ir::Inline::Never);
     for marker in module.functions.values_mut().filter(|it| isakit_spec::image::marker(&it.name).is_some()) {
         (marker.traits.inline, marker.traits.is_barrier) = (isakit_ir::Inline::Never, true);
     }
+    let mut versions = Vec::new();
+    let mut observe = |step, id: FunctionId, module: &mut Module| {
+        versions.extend(module.functions[id].hand_over_journal().map(|function| Version { step, id, function }));
+    };
+    module.functions.keys().for_each(|id| observe(Stage::Ir.name(), id, module));
     if stage >= Stage::Ssa {
         isakit_optimiser::to_ssa(module, options.level != Level::O0);
+        module.functions.keys().for_each(|id| observe(Stage::Ssa.name(), id, module));
     }
     if stage >= Stage::Optimised {
-        isakit_optimiser::optimise(
+        isakit_optimiser::optimise_observed(
             module,
             &isakit_optimiser::Options {
                 level: options.level,
                 disabled: options.disabled.clone(),
                 last_pass: options.last_pass.clone(),
             },
+            &mut observe,
         );
     }
     if options.verify {
         isakit_ir::verify(module).map_err(|cause| Diagnostic::new(format!("internal error: bad IR: {cause}")))?;
     }
-    Ok(())
+    Ok(versions)
 }
 
 /// Gathers the errors of all files, not only of the first that has any.
@@ -327,7 +344,7 @@ impl Compiler {
         let listing =
             |listing| Ok(self.back_end(&analyse(sources, files, model, options)?, registers, Some(listing))?.listing);
         match stage {
-            Stage::Tokens => Ok(for_each_file(files, |file| front.tokens(file))?.concat()),
+            Stage::Tokens => Ok(Line::join(&tokens(sources, files, model, options)?)),
             Stage::Ast => {
                 Ok(syntax_trees(sources, files, model, options)?.iter().map(|item| format!("{}\n", item.1)).collect())
             }

@@ -50,7 +50,13 @@ impl ObjectIr {
     ) -> Result<ObjectIr, Diagnostics> {
         let model = Model::of(machine);
         let (programs, has_c) = gather::translate(sources, files, model, options, &mut Vec::new())?;
-        let [plain, rewritten] = [false, true].map(|it| gather::lower(&programs, model, it, Variables::Described));
+        let [plain, rewritten] = [false, true].map(|rewrite| {
+            gather::lower(
+                &programs,
+                model,
+                isakit_hir::Manner { rewrite, variables: Variables::Described, keeps_journals: false },
+            )
+        });
         let (plain, rewritten) = (plain?, rewritten?);
         let is_chosen = options.entry.is_some() || !options.args.is_empty();
         let entry = start::find_entry(&plain, options)?.filter(|_| is_chosen);

@@ -11,6 +11,6 @@ mod tree;
 
 pub use constant::Constant;
 pub use instruction::InstructionCall;
-pub use lower::{lower, lower_with};
+pub use lower::{Manner, lower, lower_with};
 pub use print::Outline;
 pub use tree::*;

@@ -3,6 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use isakit_ops::to_signed;
+use isakit_source::Span;
 
 use crate::{Expr, ExprKind, Function, Program, Type};
 
@@ -14,13 +15,24 @@ pub struct Outline {
     label: String,
     children: Vec<Outline>,
     length: usize,
+    span: Option<Span>,
 }
 
 impl Outline {
     pub fn new(label: impl Into<String>, children: impl IntoIterator<Item = Outline>) -> Outline {
         let (label, children) = (label.into(), Vec::from_iter(children));
         let length = label.len() + children.iter().map(|child| child.length + 2).sum::<usize>();
-        Outline { label, children, length }
+        let span = children.iter().filter_map(|child| child.span).reduce(joined);
+        Outline { label, children, length, span }
+    }
+
+    /// Says where it is written. Otherwise that is wherever its children are.
+    pub fn at(self, span: Span) -> Outline {
+        Outline { span: Some(self.span.map_or(span, |inner| joined(span, inner))), ..self }
+    }
+
+    pub fn span(&self) -> Option<Span> {
+        self.span
     }
 
     pub fn leaf(label: impl Into<String>) -> Outline {
@@ -48,6 +60,10 @@ impl Outline {
     }
 }
 
+fn joined(first: Span, second: Span) -> Span {
+    if first.file == second.file { Span { start: first.start.min(second.start), ..first.to(second) } } else { first }
+}
+
 impl Display for Outline {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
         self.write(out, 0)
@@ -70,14 +86,20 @@ impl Display for Program {
         for global in self.globals.values() {
             writeln!(out, "(global @{} size {})", global.name, global.size)?;
         }
-        for function in self.functions.values() {
+        self.outlines().try_for_each(|outline| writeln!(out, "{outline}"))
+    }
+}
+
+impl Program {
+    /// One for each function.
+    pub fn outlines(&self) -> impl Iterator<Item = Outline> {
+        self.functions.values().map(|function| {
             let printer = Printer { program: self, function };
             let params: Vec<_> =
                 function.params.iter().map(|&(local, ty)| format!("{}: {ty}", printer.local(local))).collect();
             let label = format!("fun @{}({}) -> {}", function.name, params.join(", "), function.result);
-            writeln!(out, "{}", Outline::new(label, function.body.iter().map(|body| printer.outline(body))))?;
-        }
-        Ok(())
+            Outline::new(label, function.body.iter().map(|body| printer.outline(body))).at(function.span)
+        })
     }
 }
 
@@ -88,6 +110,10 @@ struct Printer<'a> {
 
 impl Printer<'_> {
     fn outline(&self, expr: &Expr) -> Outline {
+        self.unplaced(expr).at(expr.span)
+    }
+
+    fn unplaced(&self, expr: &Expr) -> Outline {
         let (name, children): (String, Vec<&Expr>) = match &expr.kind {
             ExprKind::Const(bits) if expr.ty.is_signed() => (to_signed(*bits, expr.ty.width()).to_string(), vec![]),
             ExprKind::Const(bits) => (bits.to_string(), vec![]),

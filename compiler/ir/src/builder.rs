@@ -1,6 +1,6 @@
 //! Appends to a function, numbering and rewriting pure values as they are made.
 
-use isakit_ops::{Build, Graph, Known, Op, Shape, Width, eval, mask};
+use isakit_ops::{Build, Graph, Known, Op, Rewrite, Shape, Width, mask};
 use rustc_hash::FxHashMap;
 
 use crate::debug::Point;
@@ -14,27 +14,14 @@ pub struct Builder<'a> {
     pub span: Option<Point>,
     /// When off, [`Builder::op`] folds constants and nothing else. The methods of [`Build`] always rewrite.
     pub rewrite: bool,
-    /// Told of every rewrite rule that fires.
-    pub observer: Option<Observer<'a>>,
     /// Made when first needed, as many passes build no value.
     numbering: Option<FxHashMap<(Def, Width), Value>>,
-}
-
-pub type Observer<'a> = &'a mut dyn FnMut(&Function, Rewrite);
-
-/// A rule that gave `result` when asked for `op` of `args`.
-#[derive(Clone, Copy, Debug)]
-pub struct Rewrite {
-    pub rule: &'static str,
-    pub op: Op,
-    pub args: [Value; 3],
-    pub result: Value,
 }
 
 impl<'a> Builder<'a> {
     /// Positioned at the end of the entry block, with rewriting on.
     pub fn new(function: &'a mut Function) -> Builder<'a> {
-        Builder { block: function.entry(), function, span: None, rewrite: true, observer: None, numbering: None }
+        Builder { block: function.entry(), function, span: None, rewrite: true, numbering: None }
     }
 
     /// Makes room for a body as large as that of `other`.
@@ -52,17 +39,10 @@ impl<'a> Builder<'a> {
 
     /// An operation, rewritten if rewriting is on.
     pub fn op(&mut self, op: Op, width: Width, args: &[Value]) -> Value {
-        if self.rewrite {
+        if self.rewrite || args[..op.arity()].iter().all(|&arg| self.as_const(arg).is_some()) {
             return self.build(op, width, args);
         }
-        let mut bits = [0; 3];
-        for (bits, &arg) in bits.iter_mut().zip(&args[..op.arity()]) {
-            match self.as_const(arg) {
-                Some(known) => *bits = known,
-                None => return self.build_raw(op, width, args),
-            }
-        }
-        self.constant(width, eval(op, self.width(args[0]), width, bits))
+        self.build_raw(op, width, args)
     }
 
     /// A quotient or remainder: pure if the divisor is a constant that cannot fault, else an effect.
@@ -182,9 +162,13 @@ impl Graph for Builder<'_> {
         Known { zeros: mask(self.function.values[value].low_zeros.into()), ones: 0 }
     }
 
-    fn observe(&mut self, rule: &'static str, op: Op, args: [Value; 3], result: Value) {
-        if let Some(observer) = &mut self.observer {
-            observer(self.function, Rewrite { rule, op, args, result });
+    fn observe(&mut self, rewrite: Rewrite<Value>) {
+        if let Some(journal) = &mut self.function.journal {
+            journal.rewrites.insert(journal.rewrites.len() - rewrite.nested, (rewrite, self.span));
         }
+    }
+
+    fn observed(&self) -> usize {
+        self.function.journal.as_ref().map_or(0, |journal| journal.rewrites.len())
     }
 }

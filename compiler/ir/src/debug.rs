@@ -164,6 +164,11 @@ impl Debugging {
         std::iter::successors(point.and_then(call), move |inner| call(inner.site))
     }
 
+    /// A point's own source, and then each call around it.
+    pub fn spans(&self, point: Option<Point>) -> Vec<Span> {
+        point.into_iter().chain(self.calls_around(point).map(|call| call.site)).map(|point| point.span).collect()
+    }
+
     /// Changes what each assignment of a value gives.
     pub fn map_values(&mut self, mut change: impl FnMut(Value) -> Content) {
         for moment in self.moments.values_mut() {

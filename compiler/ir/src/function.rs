@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use crate::debug::{Debugging, Point};
-use crate::{EffectData, EffectKind, FunctionId, Linkage, Signature, Siting, Symbol};
+use crate::{EffectData, EffectKind, FunctionId, Journal, Linkage, Signature, Siting, Symbol};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Value(u32);
@@ -48,6 +48,8 @@ pub struct Function {
     pub slots: PrimaryMap<Slot, SlotData>,
     pub span: Option<Span>,
     pub debugging: Debugging,
+    #[serde(skip)]
+    pub journal: Option<Box<Journal>>,
 }
 
 /// What a source says of a function beyond its code.
@@ -167,6 +169,7 @@ impl Function {
             slots: PrimaryMap::new(),
             span: None,
             debugging: Debugging::default(),
+            journal: None,
         };
         if linkage != Linkage::Import {
             function.add_block(&params);

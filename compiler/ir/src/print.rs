@@ -6,8 +6,8 @@ use cranelift_entity::EntitySet;
 use isakit_ops::to_signed;
 
 use crate::{
-    Access, Block, Cfg, Def, Edge, Effect, EffectKind, Function, Global, Intrinsic, Linkage, Module, Schedule, Space,
-    Step, Symbol, Terminator, Value,
+    Access, Block, Cfg, Copies, Def, Edge, Effect, EffectKind, Function, Global, Intrinsic, Linkage, Module, Schedule,
+    Slot, Space, Step, Symbol, Terminator, Value,
 };
 
 /// Shows what the exports reach, or everything if nothing is exported.
@@ -31,23 +31,28 @@ impl Display for Module {
 
 impl Display for Function {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
-        Printer { module: None, function: self, schedule: None }.fmt(out)
+        Printer { module: None, function: self, schedule: None, names: None }.fmt(out)
     }
 }
 
 impl Module {
     /// One function, with symbols by name, and in the order of a schedule if one is given.
     pub fn display<'a>(&'a self, function: &'a Function, schedule: Option<&'a Schedule>) -> impl Display + 'a {
-        Printer { module: Some(self), function, schedule }
+        Printer { schedule, ..self.printer(function, None) }
+    }
+
+    /// With `names`, each value, block and slot is called by the name of its copy there.
+    pub fn printer<'a>(&'a self, function: &'a Function, names: Option<&'a Copies>) -> Printer<'a> {
+        Printer { module: Some(self), function, schedule: None, names }
     }
 
     /// A block's heading, a line for each step, and its terminator.
     pub fn block_lines(&self, function: &Function, block: Block, steps: &[Step]) -> Vec<String> {
-        Printer { module: Some(self), function, schedule: None }.lines(block, steps)
+        self.printer(function, None).lines(block, steps)
     }
 
     pub fn value_text(&self, function: &Function, value: Value) -> String {
-        Printer { module: Some(self), function, schedule: None }.value(value)
+        self.printer(function, None).value(value)
     }
 
     fn write_global(&self, out: &mut Formatter, global: &Global) -> fmt::Result {
@@ -64,27 +69,22 @@ impl Module {
     }
 }
 
-struct Printer<'a> {
+pub struct Printer<'a> {
     module: Option<&'a Module>,
     function: &'a Function,
     schedule: Option<&'a Schedule>,
+    names: Option<&'a Copies>,
 }
 
 impl Display for Printer<'_> {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
         let function = self.function;
-        let widths = |widths: &[u32]| list(widths.iter().map(|width| format!("i{width}")));
-        write!(out, "{}fun @{}({})", prefix(function.linkage), function.name, widths(&function.params))?;
-        if !function.results.is_empty() {
-            write!(out, " -> {}", widths(&function.results))?;
-        }
+        write!(out, "{}", self.heading())?;
         if function.blocks.is_empty() {
             return writeln!(out);
         }
         writeln!(out, " {{")?;
-        for (slot, data) in &function.slots {
-            writeln!(out, "    {slot}: size {}, align {}{}", data.size, data.align, comment(data.variable.as_deref()))?;
-        }
+        function.slots.keys().try_for_each(|slot| writeln!(out, "    {}", self.slot_line(slot)))?;
         let mut shown = EntitySet::new();
         for block in self.schedule.map_or_else(|| Cfg::new(function).order, |schedule| schedule.order.clone()) {
             let steps =
@@ -98,18 +98,34 @@ impl Display for Printer<'_> {
 }
 
 impl Printer<'_> {
-    fn lines(&self, block: Block, steps: &[Step]) -> Vec<String> {
+    pub fn heading(&self) -> String {
+        let Function { linkage, name, params, results, .. } = self.function;
+        let widths = |widths: &[u32]| list(widths.iter().map(|width| format!("i{width}")));
+        let results = if results.is_empty() { String::new() } else { format!(" -> {}", widths(results)) };
+        format!("{}fun @{name}({}){results}", prefix(*linkage), widths(params))
+    }
+
+    pub fn slot_line(&self, slot: Slot) -> String {
+        let data = &self.function.slots[slot];
+        format!("{}: size {}, align {}{}", self.slot(slot), data.size, data.align, comment(data.variable.as_deref()))
+    }
+
+    /// The block's heading, a line for each step, and its terminator.
+    pub fn lines(&self, block: Block, steps: &[Step]) -> Vec<String> {
         let data = &self.function.blocks[block];
         let params = if data.params.is_empty() { String::new() } else { format!("({})", self.typed(&data.params)) };
         let steps = steps.iter().map(|&step| match step {
             Step::Value(value) => self.operation(value),
             Step::Effect(effect) => self.effect(effect),
         });
-        std::iter::once(format!("{block}{params}")).chain(steps).chain([self.terminator(&data.terminator)]).collect()
+        std::iter::once(format!("{}{params}", self.block(block)))
+            .chain(steps)
+            .chain([self.terminator(&data.terminator)])
+            .collect()
     }
 
     /// The block's effects, each after those of the operations under it that have not been shown.
-    fn steps(&self, block: Block, shown: &mut EntitySet<Value>) -> Vec<Step> {
+    pub fn steps(&self, block: Block, shown: &mut EntitySet<Value>) -> Vec<Step> {
         let function = self.function;
         let mut steps = Vec::new();
         let mut show = |mut work: Vec<Value>, steps: &mut Vec<Step>| {
@@ -176,29 +192,37 @@ impl Printer<'_> {
 
     fn edge(&self, edge: &Edge) -> String {
         if edge.args.is_empty() {
-            edge.block.to_string()
+            self.block(edge.block).to_string()
         } else {
-            format!("{}({})", edge.block, self.values(&edge.args))
+            format!("{}({})", self.block(edge.block), self.values(&edge.args))
         }
     }
 
     fn typed(&self, values: &[Value]) -> String {
-        list(values.iter().map(|&value| format!("{value}: i{}", self.function.values[value].width)))
+        list(values.iter().map(|&value| format!("{}: i{}", self.value(value), self.function.values[value].width)))
     }
 
     fn values(&self, values: &[Value]) -> String {
         list(values.iter().map(|&value| self.value(value)))
     }
 
-    fn value(&self, value: Value) -> String {
+    pub fn value(&self, value: Value) -> String {
         let data = &self.function.values[value];
         match data.def {
             Def::Const(bits) if data.width == 1 => bits.to_string(),
             Def::Const(bits) => to_signed(bits, data.width).to_string(),
             Def::Address(symbol) => self.symbol(symbol),
-            Def::SlotAddress(slot) => slot.to_string(),
-            _ => value.to_string(),
+            Def::SlotAddress(slot) => self.slot(slot).to_string(),
+            _ => self.names.and_then(|names| names.values[value]).unwrap_or(value).to_string(),
         }
+    }
+
+    pub fn block(&self, block: Block) -> Block {
+        self.names.and_then(|names| names.blocks[block]).unwrap_or(block)
+    }
+
+    fn slot(&self, slot: Slot) -> Slot {
+        self.names.and_then(|names| names.slots[slot]).unwrap_or(slot)
     }
 
     fn symbol(&self, symbol: Symbol) -> String {

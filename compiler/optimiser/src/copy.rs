@@ -4,7 +4,10 @@ use std::collections::VecDeque;
 
 use cranelift_entity::SecondaryMap;
 use isakit_ir::debug::{Debugging, Point};
-use isakit_ir::{Block, Builder, Def, Edge, EffectData, EffectKind, Function, Slot, Table, Terminator, Value, Values};
+use isakit_ir::{
+    Block, Builder, Copies, Def, Earlier, Edge, EffectData, EffectKind, Function, Journal, Slot, Table, Terminator,
+    Value, Values,
+};
 use isakit_ops::{Build, Width};
 
 use crate::debug::{Graft, carry};
@@ -34,17 +37,26 @@ pub(crate) fn rebuild(function: &mut Function, replacements: &Replacements, rewr
     fresh.span = function.span;
     (fresh.traits, fresh.signature) = (function.traits, function.signature.take());
     fresh.siting = std::mem::take(&mut function.siting);
+    fresh.journal = function.journal.as_ref().map(|_| Box::default());
     let mut builder = Builder::new(&mut fresh);
     builder.rewrite = rewrite;
     builder.reserve_for(function);
     let args = builder.params();
     let mut debugging = std::mem::take(&mut function.debugging);
-    Copier::new(function, replacements, &mut builder, None).run(&args, &mut debugging);
-    *function = Function { debugging, ..fresh };
+    let copies = Copier::new(function, replacements, &mut builder, None).run(&args, &mut debugging);
+    let old = std::mem::replace(function, Function { debugging, ..fresh });
+    if let Some(Journal { earlier, .. }) = function.journal.as_deref_mut() {
+        let replaced = replacements.0.iter().filter_map(|(value, new)| Some((value, replacements.resolve((*new)?))));
+        *earlier = Some(Earlier { function: old, replaced: replaced.collect(), copies });
+    }
 }
 
-/// Copies `callee` to the builder's position in place of `call`. Its returns become jumps to `after`.
+/// Copies `callee` to the builder's position in place of `call`. Its returns become jumps to `after`. Whoever
+/// watches the callee now watches the caller too.
 pub(crate) fn splice(builder: &mut Builder, callee: &Function, call: &EffectData, after: Block) {
+    if callee.journal.is_some() {
+        builder.function.journal.get_or_insert_default();
+    }
     let graft = call.span.map(|site| Graft::new(&mut builder.function.debugging, callee, site));
     let mut debugging = callee.debugging.clone();
     Copier::new(callee, &Replacements::default(), builder, Some(Site { graft, after })).run(&call.args, &mut debugging);
@@ -92,10 +104,11 @@ impl<'a, 'b> Copier<'a, 'b> {
         }
     }
 
-    fn run(mut self, args: &[Value], debugging: &mut Debugging) {
+    fn run(mut self, args: &[Value], debugging: &mut Debugging) -> Copies {
         let source = self.source;
         self.define(&source.blocks[source.entry()].params, args);
         self.reached.push_back((source.entry(), self.builder.block));
+        self.blocks[source.entry()] = Some(self.builder.block);
         while let Some((from, to)) = self.reached.pop_front() {
             self.builder.block = to;
             let block = &source.blocks[from];
@@ -106,6 +119,7 @@ impl<'a, 'b> Copier<'a, 'b> {
             self.builder.terminate(terminator);
         }
         carry(debugging, (source, self.replacements), self.builder.function, &self.values, &self.slots);
+        Copies { values: self.values, blocks: self.blocks, slots: self.slots }
     }
 
     fn point(&self, point: Option<Point>) -> Option<Point> {

@@ -29,6 +29,7 @@ mod tail_calls;
 
 pub use choices::{Choice, choose_without_branches};
 pub use fit::{Fitting, Room, fit_loops};
+pub use memory::{Object, objects_of};
 pub use pipeline::{Level, Options, optimise, optimise_observed, pass_names, runs_pass, to_ssa};
 pub use schedule::{Motion, schedule, schedule_with};
 pub use tables::make_tables;

@@ -22,6 +22,9 @@ const MAX_SWEEPS: usize = 2;
 /// The one pass over the whole module, which comes before each sweep.
 const ARGUMENTS: &str = "arguments";
 
+/// Told of a pass that has changed a function. It may take the function's journal, and must change nothing else.
+pub type Observer<'a> = &'a mut dyn FnMut(&'static str, FunctionId, &mut Module);
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Level {
     O0,
@@ -143,18 +146,14 @@ pub fn optimise(module: &mut Module, options: &Options) {
 }
 
 /// As [`optimise`], telling `observer` of each pass that changes a function.
-pub fn optimise_observed(
-    module: &mut Module,
-    options: &Options,
-    observer: &mut dyn FnMut(&'static str, FunctionId, &Module),
-) {
+pub fn optimise_observed(module: &mut Module, options: &Options, observer: Observer) {
     let mut rebuilt = EntitySet::new();
     for (table, sweeps) in [(&PASSES[..], MAX_SWEEPS), (&LAST_PASSES[..], 1)] {
         let enabled = |pass: &&Pass| pass.runs(options.level, &options.disabled);
         let last = table.iter().position(|pass| Some(pass.name) == options.last_pass.as_deref());
         let passes: Vec<&Pass> = table[..last.map_or(table.len(), |last| last + 1)].iter().filter(enabled).collect();
         let passes_arguments = options.level >= Level::O2 && !options.disabled.iter().any(|name| name == ARGUMENTS);
-        let before_sweep = |module: &mut Module, observer: &mut dyn FnMut(&'static str, FunctionId, &Module)| {
+        let before_sweep = |module: &mut Module, observer: Observer| {
             let changed = if passes_arguments { arguments::run(module, &module.reachable().0) } else { Vec::new() };
             changed.into_iter().for_each(|id| observer(ARGUMENTS, id, module));
         };
@@ -184,7 +183,7 @@ fn sweep(
     passes: &[&Pass],
     rounds: usize,
     level: Level,
-    observer: &mut dyn FnMut(&'static str, FunctionId, &Module),
+    observer: Observer,
 ) -> bool {
     let (order, _) = module.reachable();
     let (memory, calls) = (MemoryFacts::new(module, &order), Calls::new(module, &order));
@@ -195,6 +194,7 @@ fn sweep(
         }
         if rebuilt.insert(id) {
             rebuild(&mut module.functions[id], &Replacements::default(), true);
+            observer("rewrite", id, module);
         }
         let (mut unchanged_for, mut analyses) = (0, Analyses::default());
         for pass in passes.iter().cycle().take(rounds * passes.len()) {
@@ -208,6 +208,9 @@ fn sweep(
                 analyses = Analyses::default();
                 rebuild(&mut module.functions[id], &replacements, true);
                 observer(pass.name, id, module);
+            } else if let Some(journal) = &mut module.functions[id].journal {
+                // It has only tried things out.
+                journal.rewrites.clear();
             }
             any_changed |= changed;
             unchanged_for = if changed { 0 } else { unchanged_for + 1 };

@@ -9,7 +9,7 @@ mod parser;
 pub mod random;
 
 use isakit_ir::DataModel;
-use isakit_source::{Diagnostics, FileId, Sources};
+use isakit_source::{Diagnostics, FileId, Line, Sources};
 
 pub use lexer::{Token, TokenKind};
 
@@ -45,8 +45,10 @@ pub fn compile_together(
 }
 
 /// One token to a line, each with its line number and its kind.
-pub fn dump_tokens(sources: &Sources, file: FileId) -> Result<String, Diagnostics> {
-    Ok(tokens(sources, file)?.iter().map(|token| format!("{:<5} {token}\n", sources.line(token.span))).collect())
+pub fn dump_tokens(sources: &Sources, file: FileId) -> Result<Vec<Line>, Diagnostics> {
+    let line =
+        |token: &Token| Line { text: format!("{:<5} {token}", sources.line(token.span)), spans: vec![token.span] };
+    Ok(tokens(sources, file)?.iter().map(line).collect())
 }
 
 pub fn dump_ast(sources: &Sources, file: FileId) -> Result<String, Diagnostics> {

@@ -114,7 +114,7 @@ impl<'a> Loader<'a, '_> {
         // Reading a pipe or a device might never end.
         let loaded = match self.sources.locate(&path) {
             Some(_) => self.sources.clone().load(&path),
-            None => path.metadata().and(Err(io::Error::other("it is not a file"))),
+            None => self.sources.admit(&path).and(path.metadata()).and(Err(io::Error::other("it is not a file"))),
         };
         let file = loaded.map_err(|cause| {
             Diagnostic::at(import.span, format!("cannot read `{}`: {cause}", path.display()))

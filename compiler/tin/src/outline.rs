@@ -76,6 +76,7 @@ fn item(item: &Item) -> Outline {
         ItemKind::Import(Import { path, .. }) => Outline::leaf(format!("import {path:?} as {name}")),
         ItemKind::Invalid => Outline::leaf("invalid"),
     };
+    let outline = outline.at(item.name.span);
     let outline = match item.linkage {
         Linkage::Internal => outline,
         Linkage::Export => return Outline::new("export", [outline]),
@@ -90,6 +91,10 @@ fn declaration(name: &str, variable: &Variable) -> String {
 }
 
 fn expression(expr: &Expr) -> Outline {
+    unplaced(expr).at(expr.span)
+}
+
+fn unplaced(expr: &Expr) -> Outline {
     let label = match &expr.kind {
         ExprKind::Integer(value) => value.to_string(),
         ExprKind::Float(value) => format!("{:?}", value.double),

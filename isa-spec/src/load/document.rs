@@ -25,7 +25,7 @@ pub fn open(sources: &mut Sources, name_or_path: &str, named_at: Option<Span>) -
     let path = folder.unwrap_or(Path::new("")).join(name_or_path);
     sources.load(&path).map_err(|cause| {
         let names: Vec<&str> = BUILT_IN.iter().map(|(name, _)| *name).collect();
-        let mut error = if name_or_path.contains(['.', '/']) || path.exists() {
+        let mut error = if name_or_path.contains(['.', '/']) || cause.kind() != std::io::ErrorKind::NotFound {
             Diagnostic::new(format!("cannot read the description `{}`: {cause}", path.display()))
         } else {
             Diagnostic::new(format!("there is no machine or file named `{name_or_path}`"))

@@ -10,7 +10,7 @@ mod resize;
 
 pub(crate) use bitwise::only_bits;
 
-use crate::{Build, Graph, Op, Shape, Width, eval, mask};
+use crate::{Build, Graph, Op, Rewrite, Shape, Width, eval, mask};
 
 /// The name of the rule that applied, and its result.
 type Rewritten<G> = Option<(&'static str, <G as Graph>::Value)>;
@@ -18,13 +18,16 @@ type Rewritten<G> = Option<(&'static str, <G as Graph>::Value)>;
 pub(crate) fn simplify<G: Graph>(graph: &mut G, op: Op, width: Width, mut args: [G::Value; 3]) -> G::Value {
     let constants = args.map(|arg| graph.as_const(arg));
     if let [Some(x), Some(y), Some(z)] = constants {
-        return graph.constant(width, eval(op, graph.width(args[0]), width, [x, y, z]));
+        let result = graph.constant(width, eval(op, graph.width(args[0]), width, [x, y, z]));
+        graph.observe(Rewrite { rule: "fold-constants", op, args, result, nested: 0 });
+        return result;
     }
     if op.is_commutative() && (constants[0].is_some(), args[0]) > (constants[1].is_some(), args[1]) {
         args = [args[1], args[0], if op.arity() == 3 { args[2] } else { args[1] }];
     }
     let [x, y, z] = args;
     let site = Site { op, width, ones: mask(width), x, y, right: graph.as_const(y) };
+    let earlier = graph.observed();
     let rewritten = match op {
         Op::Add => arithmetic::add(graph, site),
         Op::Sub => arithmetic::subtract(graph, site),
@@ -42,7 +45,7 @@ pub(crate) fn simplify<G: Graph>(graph: &mut G, op: Op, width: Width, mut args: 
         _ => None,
     };
     let Some((rule, result)) = rewritten else { return graph.intern_op(op, width, args) };
-    graph.observe(rule, op, args, result);
+    graph.observe(Rewrite { rule, op, args, result, nested: graph.observed() - earlier });
     result
 }
 

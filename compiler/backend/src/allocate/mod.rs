@@ -9,6 +9,7 @@ mod colour;
 mod conflicts;
 mod interference;
 mod liveness;
+mod ranges;
 mod recolour;
 mod reorder;
 mod slots;
@@ -19,6 +20,7 @@ use isakit_source::Diagnostic;
 pub use again::Attempt;
 pub use check::check;
 pub use conflicts::{Coloured, Conflicts, conflicts};
+pub use ranges::{LiveRange, live_ranges};
 pub use reorder::{Objects, Place, reorder};
 
 use crate::flow::Flow;

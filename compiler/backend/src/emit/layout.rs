@@ -2,6 +2,7 @@
 
 use isakit_assembler::{FrameRule, Item, SymbolId};
 use isakit_ir::assembly::Piece;
+use isakit_ir::debug::Debugging;
 use isakit_source::{Diagnostic, Span};
 
 use super::assembly::assemble;
@@ -40,6 +41,8 @@ pub struct Trimmings<'a> {
     pub on_entry: Vec<FrameRule>,
     pub frame_states: FrameStates,
     pub describer: Option<Describer<'a>>,
+    /// If each instruction is to say where it is from.
+    pub origins: Option<&'a Debugging>,
     pub jumps_far: bool,
 }
 
@@ -68,7 +71,7 @@ pub fn lay_out(
     target: &Target,
     output: &mut Output,
     mut segments: Segments,
-    Trimmings { heading, on_entry, frame_states, describer, jumps_far }: Trimmings,
+    Trimmings { heading, on_entry, frame_states, describer, origins, jumps_far }: Trimmings,
     options: &Options,
 ) -> Result<Vec<Item>, Diagnostic> {
     segments.skip_empty();
@@ -93,6 +96,7 @@ pub fn lay_out(
         items: on_entry.into_iter().map(Item::Frame).collect(),
         gaps: Vec::new(),
         line: None,
+        origins,
         prologue: heading,
         describer,
     };
@@ -197,6 +201,7 @@ struct Writer<'a, 'd> {
     items: Vec<Item>,
     gaps: Vec<Gap>,
     line: Option<(u32, u32)>,
+    origins: Option<&'d Debugging>,
     /// The source of the prologue, until that has ended.
     prologue: Option<Span>,
     describer: Option<Describer<'d>>,
@@ -210,6 +215,9 @@ impl Writer<'_, '_> {
     fn mark_line(&mut self, instruction: &Instruction) {
         self.mark_variables(Some(instruction));
         let Some(span) = instruction.span.map(|point| point.span) else { return };
+        if let Some(origins) = self.origins.filter(|_| !matches!(instruction.kind, Kind::Label(_) | Kind::Frame(_))) {
+            self.items.extend(origins.spans(instruction.span).into_iter().map(Item::Source));
+        }
         let (file, line) = self.transfers.output.line(span);
         if self.line.replace((file, line)) != Some((file, line)) {
             self.items.push(Item::Line { file, line });

@@ -23,7 +23,12 @@ impl<'a> Preprocessor<'a> {
     pub(super) fn include(&mut self, tokens: &[Token<'a>], is_next: bool, at: At) -> Checked<()> {
         let (name, is_quoted) = self.header_name(tokens, at)?;
         let Some(found) = self.find(&name, is_quoted, is_next, at) else {
-            return Err(at.error(format!("cannot find the header `{name}`")).help("`-I` adds a folder to search"));
+            let beside = Path::new(&self.sources.file(at.span.file).name).with_file_name(&name);
+            let help = self
+                .sources
+                .admit(&beside)
+                .map_or_else(|it| it.to_string(), |()| "`-I` adds a folder to search".into());
+            return Err(at.error(format!("cannot find the header `{name}`")).help(help));
         };
         if self.guards.get(&found.key).is_some_and(|guard| guard.is_none_or(|name| self.macros.contains_key(name))) {
             return Ok(());

@@ -4,7 +4,7 @@ use crate::{OPTIONS, source};
 fn check(text: &str, expected: &str) {
     let (sources, file) = source(text);
     let dump = isakit_c::dump_tokens(&sources, file, &OPTIONS).unwrap_or_else(|errors| panic!("{errors:?}"));
-    let tokens = dump.lines().filter_map(|line| line.get(17..));
+    let tokens = dump.iter().filter_map(|line| line.text.get(17..));
     assert_eq!(Vec::from_iter(tokens).join(" "), expected);
 }
 

@@ -18,18 +18,25 @@ use rustc_hash::FxHashMap;
 
 use crate::{Expr, ExprKind, Function, LabelId, Local, Operator, Program, Type};
 
-/// With `rewrite`, values are simplified as they are built and loops are tested at the bottom.
-pub fn lower(program: &Program, rewrite: bool) -> Module {
-    lower_with(program, rewrite, Variables::Omitted)
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Manner {
+    /// Whether values are simplified as they are built, and loops are tested at the bottom.
+    pub rewrite: bool,
+    pub variables: Variables,
+    pub keeps_journals: bool,
 }
 
-pub fn lower_with(program: &Program, rewrite: bool, variables: Variables) -> Module {
-    let functions =
-        program.functions.values().map(|function| lower_function(program, function, rewrite, variables)).collect();
+pub fn lower(program: &Program, rewrite: bool) -> Module {
+    lower_with(program, Manner { rewrite, ..Manner::default() })
+}
+
+pub fn lower_with(program: &Program, manner: Manner) -> Module {
+    let functions = program.functions.values().map(|function| lower_function(program, function, manner)).collect();
     Module { model: program.model, functions, globals: program.globals.clone() }
 }
 
-fn lower_function(program: &Program, source: &Function, rewrite: bool, variables: Variables) -> ir::Function {
+fn lower_function(program: &Program, source: &Function, manner: Manner) -> ir::Function {
+    let Manner { rewrite, variables, keeps_journals } = manner;
     let signature = |width: &dyn Fn(Type) -> Width| {
         let result = (source.result != Type::Void).then(|| width(source.result));
         (source.params.iter().map(|&(_, ty)| width(ty)).collect(), Vec::from_iter(result))
@@ -48,6 +55,7 @@ fn lower_function(program: &Program, source: &Function, rewrite: bool, variables
     if let Some(body) = &source.body {
         function.slots = source.locals.values().cloned().collect();
         function.debugging = debug::debugging(source, variables);
+        function.journal = keeps_journals.then(Box::default);
         let mut builder = Builder::new(&mut function);
         (builder.rewrite, builder.span) = (rewrite, Some(source.span.into()));
         let mut lowering = Lowering {

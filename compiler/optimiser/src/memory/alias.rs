@@ -24,7 +24,7 @@ fn class_of(global: GlobalId) -> Classes {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Object {
+pub enum Object {
     Global(GlobalId),
     Slot(Slot),
 }
@@ -118,6 +118,11 @@ pub(crate) struct Origins {
     objects: SecondaryMap<Value, Option<Object>>,
     escaped_globals: Vec<GlobalId>,
     escaped_slots: EntitySet<Slot>,
+}
+
+/// The object that each address is known to point into.
+pub fn objects_of(function: &Function) -> SecondaryMap<Value, Option<Object>> {
+    Origins::new(function).objects
 }
 
 impl Origins {

@@ -9,6 +9,7 @@ mod loads;
 mod stores;
 
 pub(crate) use alias::{MemoryFacts, Origins};
+pub use alias::{Object, objects_of};
 pub(crate) use carry::{carry_round_loops, carry_to_joins};
 pub(crate) use hoist::hoist_loads;
 pub(crate) use keep::keep_in_registers;

@@ -24,7 +24,7 @@ fn every_stage_prints() {
         3     symbol  }
         3     end
     "#]]
-    .assert_eq(&isakit_tin::dump_tokens(&sources, file).unwrap());
+    .assert_eq(&isakit_source::Line::join(&isakit_tin::dump_tokens(&sources, file).unwrap()));
     expect![[r#"
         (fun f(n: u8) -> int (block (+ n 1)))
     "#]]
