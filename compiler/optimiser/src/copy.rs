@@ -44,8 +44,9 @@ pub(crate) fn rebuild(function: &mut Function, replacements: &Replacements, rewr
     let args = builder.params();
     let mut debugging = std::mem::take(&mut function.debugging);
     let copies = Copier::new(function, replacements, &mut builder, None).run(&args, &mut debugging);
-    let old = std::mem::replace(function, Function { debugging, ..fresh });
+    let mut old = std::mem::replace(function, Function { debugging, ..fresh });
     if let Some(Journal { earlier, .. }) = function.journal.as_deref_mut() {
+        old.debugging.calls = function.debugging.calls.clone();
         let replaced = replacements.0.iter().filter_map(|(value, new)| Some((value, replacements.resolve((*new)?))));
         *earlier = Some(Earlier { function: old, replaced: replaced.collect(), copies });
     }
