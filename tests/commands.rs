@@ -29,4 +29,5 @@ mod commands {
     #[cfg(unix)]
     mod terminal;
     mod traces;
+    mod view;
 }

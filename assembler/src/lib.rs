@@ -35,6 +35,6 @@ pub use names::Names;
 pub use object_file::{is_object, object_ir, object_names, read_object, write_object, write_object_with_ir};
 pub use parse::{assemble, assemble_inline, assemble_parts};
 pub use placement::Placement;
-pub use print::{print, print_lines};
+pub use print::{print, print_expression, print_lines};
 pub use rom::*;
 pub use shorten::shorten;

@@ -1,8 +1,8 @@
 // Change anything, and point at anything.
-// Under Passes, step through what happens to `offset` and to `total`.
+// Step through the passes of each function.
 #include <stdio.h>
 
-int squares[40], alarm;
+int squares[40], calls;
 volatile int extra;
 
 int offset(int arg) {
@@ -11,10 +11,12 @@ int offset(int arg) {
 }
 
 int total(int count) {
-    int sum = 0, is_broken = 0, code = alarm;
+    int sum = 0, is_broken = 0;
+    int first = squares[0];
+    calls++;
     for (int i = 0; i < count; i++) {
         if (is_broken) {
-            putchar(code);
+            putchar(first);
             is_broken = sum > 9;
         }
         squares[i] = i * i;

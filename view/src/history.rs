@@ -67,7 +67,9 @@ impl History {
             for &(name, _, function) in versions {
                 let names = lineage(function).into_iter().map(|function| namer.name(function)).collect();
                 let step = Step { name, function: function.clone(), names };
-                let is_idle = |last: &Step| ["rewrite", FIT].contains(&name) && step.text() == last.text();
+                let is_idle = |last: &Step| {
+                    ["rewrite", FIT].contains(&name) && step.text(program.ir()) == last.text(program.ir())
+                };
                 steps.extend((!steps.last().is_some_and(is_idle)).then_some(step));
             }
             Life { id: versions[0].1, steps }
@@ -102,7 +104,7 @@ impl History {
         let lineage = lineage(&step.function).into_iter().zip(&step.names);
         let lineage = Vec::from_iter(lineage.map(|(function, names)| Shown { module, function, names, places }));
         let before = index.checked_sub(1).map(|before| steps[before].shown(module, places));
-        Some(json!({ "rows": rows, "rewrites": rewrites(before, &lineage) }))
+        Some(json!({ "rows": rows, "rewrites": rewrites(step.name, before, &lineage) }))
     }
 
     /// Once they are optimised, only the functions that are still called.
@@ -128,8 +130,8 @@ impl Step {
         Shown { module, function: &self.function, names: self.names(), places }
     }
 
-    fn text(&self) -> String {
-        self.function.to_string()
+    fn text(&self, module: &Module) -> String {
+        module.printer(&self.function, Some(self.names())).to_string()
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use isakit_compiler::Object;
 use isakit_ir::debug::Point;
-use isakit_ir::{Def, EffectKind, Symbol, Terminator, Value};
+use isakit_ir::{Block, Cfg, Def, EffectData, EffectKind, Symbol, Terminator, Value};
 use isakit_ops::{Op, Rewrite};
 use serde::Serialize;
 
@@ -16,6 +16,7 @@ use crate::rows::Range;
 const MAX_DEPTH: usize = 4;
 /// Nobody steps through more in one pass.
 const MAX_CHANGES: usize = 500;
+const MERGING_PASS: &str = "simplify-cfg";
 
 #[derive(Serialize)]
 pub struct Change {
@@ -44,7 +45,7 @@ struct Node {
 }
 
 /// `before` is the function as the last step left it, which the first of the `lineage` is, edited in place.
-pub fn rewrites(before: Option<Shown>, lineage: &[Shown]) -> Changes {
+pub fn rewrites(step: &str, before: Option<Shown>, lineage: &[Shown]) -> Changes {
     let mut changes = Vec::new();
     for (index, &shown) in lineage.iter().enumerate() {
         let old = index.checked_sub(1).map(|index| lineage[index]).zip(earlier(shown.function));
@@ -59,6 +60,7 @@ pub fn rewrites(before: Option<Shown>, lineage: &[Shown]) -> Changes {
         }
     }
     changes.extend(before.into_iter().flat_map(|before| removals(before, lineage)));
+    changes.extend(before.into_iter().filter(|_| step == MERGING_PASS).flat_map(|before| lost_blocks(before, lineage)));
     let total = changes.len();
     changes.truncate(MAX_CHANGES);
     Changes { shown: changes, total }
@@ -85,7 +87,7 @@ fn replacement(shown: Shown, value: Value, by: Value) -> Change {
     drawing.finish("replace", before, Some(after), shown.function.values[value].span)
 }
 
-fn decided_branch((old, block): (Shown, isakit_ir::Block), (new, copy): (Shown, isakit_ir::Block)) -> Option<Change> {
+fn decided_branch((old, block): (Shown, Block), (new, copy): (Shown, Block)) -> Option<Change> {
     let (Terminator::Branch { condition, then, otherwise }, Terminator::Jump(edge)) =
         (&old.function.blocks[block].terminator, &new.function.blocks[copy].terminator)
     else {
@@ -93,8 +95,7 @@ fn decided_branch((old, block): (Shown, isakit_ir::Block), (new, copy): (Shown, 
     };
     let mut drawing = Drawing::new(old);
     let (chosen, printer) = (new.printer().block(edge.block), old.printer());
-    let target =
-        |block: isakit_ir::Block| Node { text: block.to_string(), is_kept: block == chosen, children: Vec::new() };
+    let target = |block: Block| Node { text: block.to_string(), is_kept: block == chosen, children: Vec::new() };
     let children = vec![
         drawing.old_node(*condition, MAX_DEPTH),
         target(printer.block(then.block)),
@@ -114,7 +115,7 @@ fn removals(before: Shown, lineage: &[Shown]) -> Vec<Change> {
         placed(before).into_iter().filter(|effect| !kept.contains(effect)).map(|it| &before.function.effects[it]);
     let gone =
         gone.filter(|it| it.memory_access().is_some() && !it.results.iter().any(|value| replaced.contains(value)));
-    let removal = |effect: &isakit_ir::EffectData| {
+    let removal = |effect: &EffectData| {
         let mut drawing = Drawing::new(before);
         effect.results.iter().for_each(|&result| drop(drawing.leaf(result)));
         let name = if effect.results.is_empty() { "store" } else { "load" };
@@ -122,6 +123,25 @@ fn removals(before: Shown, lineage: &[Shown]) -> Vec<Change> {
         drawing.finish("remove", node, None, effect.span)
     };
     gone.map(removal).collect()
+}
+
+/// Each has been merged into its only predecessor, or else passed over.
+fn lost_blocks(before: Shown, lineage: &[Shown]) -> Vec<Change> {
+    let Some(rebuilt) = lineage.get(1).and_then(|next| earlier(next.function)) else { return Vec::new() };
+    let (cfg, blocks) = (Cfg::new(before.function), &before.function.blocks);
+    let node = |block, is_kept, children| Node { text: before.printer().block(block).to_string(), is_kept, children };
+    let change = |&block: &Block| {
+        let (rule, old, new) = match *cfg.predecessors(block) {
+            [only] if matches!(blocks[only].terminator, Terminator::Jump(_)) => (
+                "merge-blocks",
+                node(only, true, vec![node(block, false, Vec::new())]),
+                Some(node(only, true, Vec::new())),
+            ),
+            _ => ("pass-over-block", node(block, false, Vec::new()), None),
+        };
+        Drawing::new(before).finish(rule, old, new, blocks[block].span)
+    };
+    cfg.order.iter().filter(|&&block| rebuilt.copies.blocks[block].is_none()).map(change).collect()
 }
 
 impl Node {

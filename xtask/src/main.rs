@@ -4,6 +4,7 @@
 mod abi;
 mod bench;
 mod bench_machines;
+mod browser;
 mod code;
 mod conformance;
 mod csmith;
@@ -32,6 +33,7 @@ mod torture;
 mod trials;
 mod turnaround;
 mod tutorial;
+mod view;
 mod x86;
 
 use anyhow::Result;
@@ -84,6 +86,9 @@ enum Task {
     /// Checks and measures sweeps, and remakes the manual's study
     #[command(subcommand)]
     Studies(studies::Task),
+    /// Checks and measures the page of `isakit view`, in Chromium
+    #[command(subcommand)]
+    View(view::Task),
     /// Runs the tutorial's commands, and lints its Verilog
     Tutorial,
     /// Checks the assembler's RISC-V and AArch64 bytes against GNU as's, with random operands
@@ -123,6 +128,7 @@ fn main() -> Result<()> {
         Task::Outside => outside::run(),
         Task::Turnaround => turnaround::run(),
         Task::Studies(task) => studies::run(task),
+        Task::View(task) => view::run(task),
         Task::Tutorial => tutorial::run(),
         Task::Encodings { seed } => encodings::run(seed),
         Task::X86 { seed } => x86::run(seed),

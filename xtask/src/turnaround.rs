@@ -2,7 +2,7 @@
 //! and trying an edit of one. `check` is timed too.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, ensure};
@@ -53,29 +53,35 @@ pub fn run() -> Result<()> {
     [sweep, load, edit, check].map(|measure| measure(&tools)).into_iter().collect()
 }
 
-/// From saving a description to the new count. Nothing is kept between runs, so each is as good as the first.
-fn edit(tools: &Tools) -> Result<()> {
-    let (programs, source, isa) =
-        (repository().join("programs"), tools.scratch("joined.c"), tools.scratch("edited.toml"));
+/// A C file of that length, with its header beside it.
+pub fn two_hundred_lines(tools: &Tools) -> Result<PathBuf> {
+    let (programs, source) = (repository().join("programs"), tools.scratch("joined.c"));
+    fs::copy(programs.join("benchmark.h"), tools.scratch("benchmark.h"))?;
     let mut text = String::new();
     for name in PARTS {
         text +=
             &fs::read_to_string(programs.join(name).with_extension("c"))?.replace("int main(", &format!("int {name}("));
     }
     text += &format!("int main(void) {{ return {}(); }}\n", PARTS.join("() | "));
-    fs::write(&source, &text)?;
+    fs::write(&source, text)?;
+    Ok(source)
+}
+
+/// From saving a description to the new count. Nothing is kept between runs, so each is as good as the first.
+fn edit(tools: &Tools) -> Result<()> {
+    let (source, isa) = (two_hundred_lines(tools)?, tools.scratch("edited.toml"));
     let gcc = |options: &[&str]| {
         let mut gcc = Command::new("gcc");
-        succeed(gcc.args(options).arg("-I").arg(&programs).arg(&source).arg("-o").arg(tools.scratch("joined")))
+        succeed(gcc.args(options).arg(&source).arg("-o").arg(tools.scratch("joined")))
     };
     let (plain, optimised) = (best_time(RUNS, || gcc(&[]))?.1, best_time(RUNS, || gcc(&["-O2"]))?.1);
     let description = String::from_utf8(succeed(tools.isakit().args(["machines", "risc32"]))?.stdout)?;
     let (_, ours) = best_time(RUNS, || {
         fs::write(&isa, description.replace("multiplier = true", "multiplier = false"))?;
-        succeed(tools.isakit().arg("run").arg(&source).arg("-I").arg(&programs).arg("--isa").arg(&isa))
+        succeed(tools.isakit().arg("run").arg(&source).arg("--isa").arg(&isa))
     })?;
     let [plain, optimised, ours] = [plain, optimised, ours].map(|seconds| seconds * 1e3);
-    let lines = text.lines().count();
+    let lines = fs::read_to_string(source)?.lines().count();
     println!(
         "{lines} lines of C: gcc {plain:.1} ms, gcc -O2 {optimised:.1} ms, from an edit to the count {ours:.1} ms"
     );

@@ -249,28 +249,37 @@ impl Printer<'_> {
         }
     }
 
-    /// The name and argument of the description's function that makes this expression, if one does.
     fn as_call(&self, expr: &Expr) -> Option<(&str, String)> {
-        self.machine.functions.iter().find_map(|it| Some((it.name.as_str(), self.expr(&expr.argument_of(it)?))))
+        as_call(self.machine, expr).map(|(name, argument)| (name, self.expr(&argument)))
     }
 
     fn expr(&self, expr: &Expr) -> String {
-        let (op, [x, y]) = match expr {
-            Expr::Const(value) => return format_number(*value),
-            Expr::Symbol(symbol) => return self.names[*symbol].in_expression().to_owned(),
-            Expr::Binary(op, sides) => (*op, &**sides),
-        };
-        if let Some((name, argument)) = self.as_call(expr) {
-            return format!("%{name}({argument})");
-        }
-        let side = |side: &Expr| match side {
-            Expr::Binary(..) => format!("({})", self.expr(side)),
-            _ => self.expr(side),
-        };
-        match (OPERATORS.iter().find(|operator| operator.plain() == Some(op)), y) {
-            (_, Expr::Const(value @ -0xffff_ffff..0)) if op == Op::Add => format!("{} - {}", side(x), -value),
-            (Some(operator), _) => format!("{} {} {}", side(x), operator.spelling, side(y)),
-            (None, _) => format!("%{}({}, {})", op.name(), self.expr(x), self.expr(y)),
-        }
+        print_expression(self.machine, expr, &|symbol| self.names[symbol].in_expression())
+    }
+}
+
+/// The name and argument of the description's function that makes this expression, if one does.
+fn as_call<'m>(machine: &'m Machine, expr: &Expr) -> Option<(&'m str, Expr)> {
+    machine.functions.iter().find_map(|it| Some((it.name.as_str(), expr.argument_of(it)?)))
+}
+
+pub fn print_expression<'n>(machine: &Machine, expr: &Expr, name: &dyn Fn(SymbolId) -> &'n str) -> String {
+    let text = |expr: &Expr| print_expression(machine, expr, name);
+    let (op, [x, y]) = match expr {
+        Expr::Const(value) => return format_number(*value),
+        Expr::Symbol(symbol) => return name(*symbol).to_owned(),
+        Expr::Binary(op, sides) => (*op, &**sides),
+    };
+    if let Some((function, argument)) = as_call(machine, expr) {
+        return format!("%{function}({})", text(&argument));
+    }
+    let side = |side: &Expr| match side {
+        Expr::Binary(..) => format!("({})", text(side)),
+        _ => text(side),
+    };
+    match (OPERATORS.iter().find(|operator| operator.plain() == Some(op)), y) {
+        (_, Expr::Const(value @ -0xffff_ffff..0)) if op == Op::Add => format!("{} - {}", side(x), -value),
+        (Some(operator), _) => format!("{} {} {}", side(x), operator.spelling, side(y)),
+        (None, _) => format!("%{}({}, {})", op.name(), text(x), text(y)),
     }
 }

@@ -2,14 +2,15 @@
 
 use std::ops::Range;
 
-use isakit_assembler::{Expr, Module};
+use isakit_assembler::{Expr, Module, print_expression};
 use isakit_ir::FunctionId;
 use isakit_ir::debug::Debugging;
 use isakit_source::Line;
+use isakit_spec::OperandKind;
 
 use crate::allocate::{Allocation, LiveRange, live_ranges};
-use crate::mir::{Action, Destination, Exit, Function, Loc, VReg};
-use crate::target::{Reg, Target};
+use crate::mir::{Action, Destination, Exit, Function, Loc, Operation, VReg};
+use crate::target::{Opcode, Reg, Site, Target};
 
 /// One function on its way through the back end.
 #[derive(Clone, Debug)]
@@ -57,26 +58,7 @@ pub fn listing(
         let start = lines.len();
         lines.push(format!("  b{index}({}):", list(&block.params)).into());
         for (operation, point) in block.units.iter().flat_map(|unit| unit.operations.iter().map(|it| (it, unit.span))) {
-            let outputs: Vec<String> = operation.outputs.iter().map(|output| name(output.1)).collect();
-            let mut inputs: Vec<String> = operation.inputs.iter().map(|input| name(input.1)).collect();
-            let action = match &operation.action {
-                Action::Instruction { opcode, numbers, .. } => {
-                    inputs.extend(numbers.iter().map(|number| expression(module, &number.1)));
-                    target.machine.forms[target.encode(*opcode, &[], numbers).0].name.clone()
-                }
-                Action::Transfer if inputs.is_empty() => "arguments".to_owned(),
-                Action::Transfer => "copy".to_owned(),
-                Action::Call { callee: Destination::Pointer, .. } => "call".to_owned(),
-                Action::Call { callee: Destination::Symbol(callee), .. } => {
-                    format!("call {}", module.symbols[*callee].name)
-                }
-                Action::Assembly(_) => "assembly".to_owned(),
-                Action::Return => "return".to_owned(),
-                Action::Spill(slot) => format!("spill slot{slot}"),
-                Action::Reload(slot) => format!("reload slot{slot}"),
-            };
-            let assigned = if outputs.is_empty() { String::new() } else { outputs.join(", ") + " = " };
-            let text = format!("    {assigned}{action} {}", inputs.join(", ")).trim_end().to_owned();
+            let text = format!("    {}", operation_text(target, module, operation, &block.exit, &name));
             lines.push(Line { text, spans: debugging.spans(point) });
         }
         let exit = match &block.exit {
@@ -94,12 +76,65 @@ pub fn listing(
     (lines, blocks)
 }
 
-fn expression(module: &Module, expr: &Expr) -> String {
-    match expr {
-        Expr::Const(value) => value.to_string(),
-        Expr::Symbol(symbol) => module.symbols[*symbol].name.clone(),
-        Expr::Binary(op, sides) => {
-            format!("{}({}, {})", op.name(), expression(module, &sides[0]), expression(module, &sides[1]))
+fn operation_text(
+    target: &Target,
+    module: &Module,
+    operation: &Operation,
+    exit: &Exit<VReg>,
+    name: &dyn Fn(Loc) -> String,
+) -> String {
+    let action = match &operation.action {
+        Action::Instruction { opcode, numbers, .. } => {
+            return instruction_text(target, module, (operation, *opcode, numbers), exit, name);
         }
-    }
+        Action::Transfer if operation.inputs.is_empty() => "arguments".to_owned(),
+        Action::Transfer => "copy".to_owned(),
+        Action::Call { callee: Destination::Pointer, .. } => "call".to_owned(),
+        Action::Call { callee: Destination::Symbol(callee), .. } => format!("call {}", module.symbols[*callee].name),
+        Action::Assembly(_) => "assembly".to_owned(),
+        Action::Return => "return".to_owned(),
+        Action::Spill(slot) => format!("spill slot{slot}"),
+        Action::Reload(slot) => format!("reload slot{slot}"),
+    };
+    let list = |places: &[(Site, Loc)]| Vec::from_iter(places.iter().map(|place| name(place.1))).join(", ");
+    let assigned = if operation.outputs.is_empty() { String::new() } else { list(&operation.outputs) + " = " };
+    format!("{assigned}{action} {}", list(&operation.inputs)).trim_end().to_owned()
+}
+
+/// In the machine's own syntax, with values for registers. A comment names those that no operand shows.
+fn instruction_text(
+    target: &Target,
+    module: &Module,
+    (operation, opcode, numbers): (&Operation, Opcode, &[(usize, Expr)]),
+    exit: &Exit<VReg>,
+    name: &dyn Fn(Loc) -> String,
+) -> String {
+    let (machine, (form, bounds)) = (&target.machine, target.form_for(opcode, &[], numbers));
+    let (_, values) = target.encode(opcode, &[], numbers);
+    let at =
+        |site| operation.outputs.iter().chain(&operation.inputs).find(|place| place.0 == site).map(|place| place.1);
+    let text = machine.format_with(form, |index| {
+        let slot = bounds[index].slot;
+        match (at(Site::Operand(slot)), machine.forms[form].operands[index].kind, &values[index]) {
+            (Some(loc), ..) => name(loc),
+            (_, OperandKind::Register(file), Expr::Const(number)) => machine.register_name(file, *number).to_owned(),
+            _ if let Exit::Branch([taken, _]) = exit
+                && target.templates[opcode.template].target_slot() == Some(slot) =>
+            {
+                format!("b{taken}")
+            }
+            (.., value) => print_expression(machine, value, &|symbol| &module.symbols[symbol].name),
+        }
+    });
+    let fixed = |(site, loc): &(Site, Loc)| match *site {
+        Site::Fixed(reg) if *loc != Loc::Physical(reg) => Some((name(Loc::Physical(reg)), name(*loc))),
+        _ => None,
+    };
+    let tied = operation.inputs.iter().filter(|input| matches!(input.0, Site::Operand(_)));
+    let tied = tied.filter_map(|&(site, loc)| Some((name(at(site).filter(|&shown| shown != loc)?), name(loc))));
+    let before =
+        tied.chain(operation.inputs.iter().filter_map(fixed)).map(|(to, from)| format!("{to} starts as {from}"));
+    let after = operation.outputs.iter().filter_map(fixed).map(|(from, to)| format!("{from} becomes {to}"));
+    let notes = Vec::from_iter(before.chain(after));
+    if notes.is_empty() { text } else { format!("{text}  ; {}", notes.join(", ")) }
 }

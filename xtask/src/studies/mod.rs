@@ -1,6 +1,5 @@
 //! What is too slow for the tests of sweeps, or needs outside tools.
 
-mod browser;
 mod large;
 mod manual;
 mod page;

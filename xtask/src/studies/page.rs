@@ -5,7 +5,7 @@ use std::fs;
 use anyhow::{Result, bail, ensure};
 use serde_json::json;
 
-use super::browser::Browser;
+use crate::browser::Browser;
 use crate::tools::{Tools, repository, succeed};
 
 const NAME: &str = r#"=1,"a" </title></svg><script>b</script><img src=c>"#;
@@ -30,21 +30,20 @@ pub fn run(tools: &Tools) -> Result<()> {
     }
     ensure!(browser.shown("svg")?.len() == 5 && browser.shown("pre")?.is_empty(), "it should open on its five plots");
 
-    browser.click("svg a[href='#d3']")?;
+    browser.follow("svg a[href='#d3']")?;
     ensure!(browser.markup("tr:target")?.len() == 1, "a dot does not lead to its design");
-    browser.click("tr:target a:last-child")?;
+    browser.follow("tr:target a:last-child")?;
     let [(baseline, left), (own, right)] = &browser.shown("pre")?[..] else { bail!("two listings should be open") };
     ensure!(left.across[1] <= right.across[0], "the listings are not side by side");
     for (markup, registers) in [(baseline, "--registers=12"), (own, "--registers=3")] {
         let listing = String::from_utf8(succeed(tools.isakit().arg("disasm").arg(&second).arg(registers))?.stdout)?;
         ensure!(markup.replace("&lt;", "<").replace("&gt;", ">").contains(&listing), "{registers} shows other code");
     }
-    browser.click(".point:target a")?;
+    browser.follow(".point:target a")?;
     ensure!(browser.shown("pre")?.is_empty(), "the listings do not close");
 
-    let count = |method: &str| browser.events.iter().filter(|event| event["method"] == method).count();
-    ensure!(count("Network.requestWillBeSent") == 1, "the page asks for more than itself");
-    ensure!(count("Log.entryAdded") == 0, "Chromium complains: {:?}", browser.events);
+    ensure!(browser.count_events("Network.requestWillBeSent") == 1, "the page asks for more than itself");
+    ensure!(browser.count_events("Log.entryAdded") == 0, "Chromium complains: {:?}", browser.events);
     println!("the page works offline, and its names stay text");
     Ok(())
 }

@@ -44,14 +44,20 @@ impl Target {
 
     /// The shortest form that takes these operands. If none does, the linker will say what is wrong with the longest.
     pub fn encode(&self, opcode: Opcode, sites: &[(Site, Reg)], numbers: &[(usize, Expr)]) -> (FormId, Vec<Expr>) {
-        let forms = self.encodings(opcode).expect("only instructions that can be encoded are selected");
-        let (form, operands) =
-            if forms.len() > 1 { self.fitting(forms, sites, numbers) } else { None }.unwrap_or(&forms[forms.len() - 1]);
+        let (form, operands) = self.form_for(opcode, sites, numbers);
         let operand = |bound: &Bound| match numbers.iter().find(|number| number.0 == bound.slot) {
             Some((_, value)) => value.clone(),
             None => Expr::Const(self.operand_value(bound, sites).flatten().unwrap_or(0)),
         };
-        (*form, operands.iter().map(operand).collect())
+        (form, operands.iter().map(operand).collect())
+    }
+
+    /// That form, and what each of its operands is bound to.
+    pub fn form_for(&self, opcode: Opcode, sites: &[(Site, Reg)], numbers: &[(usize, Expr)]) -> (FormId, &[Bound]) {
+        let forms = self.encodings(opcode).expect("only instructions that can be encoded are selected");
+        let (form, operands) =
+            if forms.len() > 1 { self.fitting(forms, sites, numbers) } else { None }.unwrap_or(&forms[forms.len() - 1]);
+        (*form, operands)
     }
 
     pub fn longest_form(&self, opcode: Opcode) -> Option<&isakit_spec::Form> {

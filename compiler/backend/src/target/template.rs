@@ -67,7 +67,7 @@ pub struct Template {
 
 impl Template {
     /// The operand that says where it jumps.
-    pub(super) fn target_slot(&self) -> Option<usize> {
+    pub fn target_slot(&self) -> Option<usize> {
         let slot = |atom| if let Atom::Immediate(slot) = atom { Some(slot) } else { None };
         self.graph.atoms([self.summary.jump?.target]).into_iter().find_map(slot)
     }

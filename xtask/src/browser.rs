@@ -5,6 +5,7 @@ use std::path::Path;
 use std::process::{Child, ChildStdout, Command, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 /// It reads commands from descriptor 3, and answers on 4.
@@ -28,10 +29,15 @@ pub struct Place {
 impl Browser {
     /// Opens a file with the network switched off.
     pub fn open(page: &Path) -> Result<Browser> {
+        Browser::visit(&format!("file://{}", page.display()), &page.with_extension("profile"))
+    }
+
+    /// `profile` is a folder for Chromium's own use.
+    pub fn visit(address: &str, profile: &Path) -> Result<Browser> {
         let is_root = Command::new("id").arg("-u").output()?.stdout == b"0\n";
         let mut chromium = Command::new("sh");
         chromium.args(["-c", START, "sh"]).args(FLAGS.split_whitespace()).args(is_root.then_some("--no-sandbox"));
-        chromium.arg(format!("--user-data-dir={}", page.with_extension("profile").display()));
+        chromium.arg(format!("--user-data-dir={}", profile.display()));
         let mut process = chromium.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
         let answers = BufReader::new(process.stdout.take().expect("it is piped"));
         let mut browser = Browser { process, answers, session: None, events: Vec::new() };
@@ -42,10 +48,10 @@ impl Browser {
         for domain in ["Page", "Network", "Log"] {
             browser.call(&format!("{domain}.enable"), json!({}))?;
         }
-        let offline = json!({ "offline": true, "latency": 0, "downloadThroughput": -1, "uploadThroughput": -1 });
+        let offline = json!({ "offline": address.starts_with("file:"), "latency": 0, "downloadThroughput": -1, "uploadThroughput": -1 });
         browser.call("Network.emulateNetworkConditions", offline)?;
         browser.events.clear();
-        browser.call("Page.navigate", json!({ "url": format!("file://{}", page.display()) }))?;
+        browser.call("Page.navigate", json!({ "url": address }))?;
         browser.await_event("Page.loadEventFired")?;
         Ok(browser)
     }
@@ -64,18 +70,64 @@ impl Browser {
         Ok(found.filter_map(|(markup, node)| Some((markup, self.place(node).ok()?))).collect())
     }
 
-    /// With the mouse, on the first link that the selector finds.
+    /// Clicks on a link within the page.
+    pub fn follow(&mut self, selector: &str) -> Result<()> {
+        self.click(selector)?;
+        self.await_event("Page.navigatedWithinDocument")
+    }
+
+    /// With the mouse, on the first element that the selector finds.
     pub fn click(&mut self, selector: &str) -> Result<()> {
-        let node = self.nodes(selector)?.into_iter().next().with_context(|| format!("there is no `{selector}`"))?;
-        self.call("DOM.scrollIntoViewIfNeeded", node.clone())?;
-        let [x, y] = self.place(node)?.middle;
+        let [x, y] = self.middle_of(selector)?;
         for kind in ["mousePressed", "mouseReleased"] {
             self.call(
                 "Input.dispatchMouseEvent",
                 json!({ "type": kind, "x": x, "y": y, "button": "left", "clickCount": 1 }),
             )?;
         }
-        self.await_event("Page.navigatedWithinDocument")
+        Ok(())
+    }
+
+    /// What a script gives, once that is ready.
+    pub fn evaluate(&mut self, script: &str) -> Result<Value> {
+        let request = json!({ "expression": script, "awaitPromise": true, "returnByValue": true });
+        let mut answer = self.call("Runtime.evaluate", request)?;
+        ensure!(answer.get("exceptionDetails").is_none(), "`{script}` failed: {answer}");
+        Ok(answer["result"]["value"].take())
+    }
+
+    /// The text of each element that the selector finds.
+    pub fn texts(&mut self, selector: &str) -> Result<Vec<String>> {
+        let script = format!("[...document.querySelectorAll({})].map(it => it.textContent)", json!(selector));
+        Ok(serde_json::from_value(self.evaluate(&script)?)?)
+    }
+
+    /// As if by the keyboard, in place of what is selected.
+    pub fn type_text(&mut self, text: &str) -> Result<()> {
+        self.call("Input.insertText", json!({ "text": text })).map(drop)
+    }
+
+    pub fn move_mouse(&mut self, [x, y]: [f64; 2]) -> Result<()> {
+        self.call("Input.dispatchMouseEvent", json!({ "type": "mouseMoved", "x": x, "y": y })).map(drop)
+    }
+
+    /// A PNG of the window at this size.
+    pub fn screenshot(&mut self, [width, height]: [u32; 2]) -> Result<Vec<u8>> {
+        let size = json!({ "width": width, "height": height, "deviceScaleFactor": 1, "mobile": false });
+        self.call("Emulation.setDeviceMetricsOverride", size)?;
+        let picture = self.call("Page.captureScreenshot", json!({}))?;
+        Ok(BASE64_STANDARD.decode(picture["data"].as_str().unwrap_or_default())?)
+    }
+
+    pub fn count_events(&self, method: &str) -> usize {
+        self.events.iter().filter(|event| event["method"] == method).count()
+    }
+
+    /// The middle of the first element that the selector finds, once it is in sight.
+    pub fn middle_of(&mut self, selector: &str) -> Result<[f64; 2]> {
+        let node = self.nodes(selector)?.into_iter().next().with_context(|| format!("there is no `{selector}`"))?;
+        self.call("DOM.scrollIntoViewIfNeeded", node.clone())?;
+        Ok(self.place(node)?.middle)
     }
 
     fn nodes(&mut self, selector: &str) -> Result<Vec<Value>> {
