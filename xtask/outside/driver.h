@@ -18,3 +18,8 @@ static inline uint32_t hidden(uint32_t value) {
 static inline uint32_t next_key(uint32_t *state) { return (*state = *state * 1664525 + 1013904223) >> 8; }
 
 static inline uint32_t folded(uint32_t checksum, uint32_t value) { return checksum * 33 + value; }
+
+static inline uint32_t folded_text(uint32_t checksum, const char *text) {
+    while (*text) checksum = folded(checksum, *text++);
+    return checksum;
+}

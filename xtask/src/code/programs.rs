@@ -16,6 +16,9 @@ const ZLIB: [(&str, &[&str]); 2] = [
 ];
 const LIBIBERTY: [&str; 9] =
     ["md5", "sha1", "crc32", "hashtab", "splay-tree", "fibheap", "sort", "cp-demangle", "regex"];
+/// No change to the compiler may be made or judged by these. All but the last are libiberty's.
+const HELD_OUT: [&str; 6] = ["d-demangle", "rust-demangle", "fnmatch", "strverscmp", "argv", DECIMAL];
+const DECIMAL: &str = "decNumber";
 const DHRYSTONE: &str = "dhrystone";
 /// PicoRV32's copy has a constant where the original reads a number, and both print an address.
 const DHRYSTONE_EDITS: [(&str, &str); 3] = [
@@ -33,13 +36,20 @@ pub struct Program {
     pub path: PathBuf,
     /// For the preprocessor.
     pub options: Vec<String>,
-    pub is_outside: bool,
+    pub group: Group,
     pub has_floats: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Group {
+    Ours,
+    Outside,
+    HeldOut,
 }
 
 impl Program {
     pub fn sources(&self) -> Result<Vec<PathBuf>> {
-        if self.is_outside { files(&self.path.to_string_lossy(), "c") } else { Ok(vec![self.path.clone()]) }
+        if self.group != Group::Ours { files(&self.path.to_string_lossy(), "c") } else { Ok(vec![self.path.clone()]) }
     }
 }
 
@@ -54,11 +64,18 @@ pub fn choose(names: &[String]) -> Result<Vec<Program>> {
             name,
             path,
             options: vec![],
-            is_outside: false,
+            group: Group::Ours,
             has_floats,
         }));
     }
-    for name in ZLIB.map(|it| it.0).into_iter().chain(LIBIBERTY).chain([DHRYSTONE]).filter(|name| is_chosen(name)) {
+    for name in ZLIB
+        .map(|it| it.0)
+        .into_iter()
+        .chain(LIBIBERTY)
+        .chain([DHRYSTONE])
+        .chain(HELD_OUT)
+        .filter(|name| is_chosen(name))
+    {
         programs.push(outside(name)?);
     }
     for name in names {
@@ -90,9 +107,18 @@ pub fn outside(name: &str) -> Result<Program> {
         copy(&folder, "dhry_2")?;
         options.extend(["-DTIME", "-DRISCV", "-Dtime=ticks"].map(String::from));
         vec![folder]
+    } else if name == DECIMAL {
+        let folder = packages::from_gcc("libdecnumber")?;
+        [DECIMAL, "decContext"].iter().try_for_each(|part| copy(&folder, part).map(drop))?;
+        // The driver turns traps off, and GCC's side has no signals.
+        options.push("-Draise=trapped".into());
+        vec![folder]
     } else {
         let libiberty = packages::from_gcc("libiberty")?;
         copy(&libiberty, name)?;
+        if HELD_OUT.contains(&name) {
+            copy(&libiberty, "safe-ctype")?;
+        }
         copy(&ours, "allocate")?;
         options.push("-DHAVE_CONFIG_H".into());
         if ["md5", "sha1"].contains(&name) {
@@ -105,22 +131,28 @@ pub fn outside(name: &str) -> Result<Program> {
     fs::write(path.join("input.c"), as_c(&input(name)?))?;
     let folders = [ours, repository().join("programs")].into_iter().chain(headers);
     options.extend(folders.map(|folder| format!("-I{}", folder.display())));
-    Ok(Program { name: name.into(), path, options, is_outside: true, has_floats: false })
+    let group = if HELD_OUT.contains(&name) { Group::HeldOut } else { Group::Outside };
+    Ok(Program { name: name.into(), path, options, group, has_floats: false })
 }
 
 fn input(name: &str) -> Result<Vec<u8>> {
     let text = packages::from_gcc("zlib")?.join("deflate.c");
     Ok(match name {
         "deflate" | "md5" | "sha1" | "crc32" | "hashtab" => fs::read(text)?,
-        "regex" => fs::read(text)?[..SHORT_TEXT].to_vec(),
+        "regex" | "fnmatch" | "strverscmp" | "argv" => fs::read(text)?[..SHORT_TEXT].to_vec(),
         "inflate" => succeed(Command::new("python3").args(["-c", DEFLATE]).stdin(File::open(text)?))?.stdout,
-        "cp-demangle" => {
-            let tests = fs::read(packages::from_gcc("libiberty")?.join("testsuite/demangle-expected"))?;
-            let names = tests.split(|&byte| byte == b'\n').filter(|line| line.starts_with(b"_Z"));
-            Vec::from_iter(names).join(&0)
-        }
+        "cp-demangle" => mangled_names("demangle", &[b"_Z"])?,
+        "d-demangle" => mangled_names(name, &[b"_D"])?,
+        "rust-demangle" => mangled_names(name, &[b"_ZN", b"_R"])?,
         _ => Vec::new(),
     })
+}
+
+/// Those in one of libiberty's tests that begin so, parted by zeros.
+fn mangled_names(test: &str, beginnings: &[&[u8]]) -> Result<Vec<u8>> {
+    let tests = fs::read(packages::from_gcc("libiberty")?.join(format!("testsuite/{test}-expected")))?;
+    let names = tests.split(|&byte| byte == b'\n').filter(|line| beginnings.iter().any(|it| line.starts_with(it)));
+    Ok(Vec::from_iter(names).join(&0))
 }
 
 /// It is writable, so that it does not count as code.

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 
 use super::gcc::Gcc;
-use super::programs::Program;
+use super::programs::{Group, Program};
 use super::{Part, at_most, figure};
 use crate::bench::geometric_mean;
 use crate::tools::{Tools, kept_folder, none_differ, succeed};
@@ -85,8 +85,10 @@ pub fn run(tools: &Tools, programs: &[Program], is_chosen: impl Fn(Part) -> bool
                 Err(error) => failures.push(format!("{error:#}")),
             }
         }
-        for (group, is_outside) in [("our benchmarks", false), ("outside code", true)] {
-            contest.print(group, &Vec::from_iter(rows.iter().filter(|row| row.0.is_outside == is_outside)));
+        for (title, group) in
+            [("our benchmarks", Group::Ours), ("outside code", Group::Outside), ("held-out code", Group::HeldOut)]
+        {
+            contest.print(title, &Vec::from_iter(rows.iter().filter(|row| row.0.group == group)));
         }
     }
     none_differ(&failures)

@@ -1,0 +1,2 @@
+// What libdecnumber's `configure` would write.
+#include <stdint.h>
