@@ -4,10 +4,11 @@ use isakit_assembler::{FrameRule, Item, SymbolId};
 use isakit_ir::assembly::Piece;
 use isakit_ir::debug::Debugging;
 use isakit_source::{Diagnostic, Span};
+use isakit_spec::timing::Prediction;
 
 use super::assembly::assemble;
 use super::instruction::{Instruction, Kind};
-use super::order::order_segments;
+use super::order::{order_segments, turn_seldom_branches};
 use super::pools::{Gap, add_pools};
 use super::segments::{Segment, Segments};
 use super::slots::fill_slots;
@@ -78,7 +79,11 @@ pub fn lay_out(
     if options.fitting.for_size {
         share_tails(target, &mut segments);
     }
-    let order = order_segments(&segments, options.fitting.may_grow && branches_reach(target, &segments));
+    let for_speed = options.fitting.may_grow && branches_reach(target, &segments);
+    let mut order = order_segments(&segments, for_speed);
+    if for_speed && target.machine.timing.predictor.is_some_and(|it| it.kind == Prediction::Static && it.penalty > 0) {
+        order = turn_seldom_branches(&mut segments, &order);
+    }
     let may_grow = options.fitting.may_grow
         && target.machine.code().size >= AMPLE_MEMORY
         && (jumps_far || target.jump_reach().both_ways() >= AMPLE_REACH);

@@ -2,7 +2,7 @@
 //!
 //! After Pettis and Hansen, "Profile Guided Code Positioning".
 
-use super::segments::Segments;
+use super::segments::{Segment, Segments};
 use crate::mir::Exit;
 use crate::sets::Sets;
 
@@ -16,6 +16,8 @@ const FOR_NEIGHBOUR: f32 = 1.05;
 const COLD: f32 = 0.01;
 /// A chain that has so many instructions, with those entered from it, lets smaller ones go first.
 const LARGE: usize = 64;
+/// A branch back that is taken less often than this, for each time that it is not, had better be guessed not taken.
+const SELDOM_BACK: f32 = 0.35;
 
 struct Link {
     from: usize,
@@ -65,6 +67,32 @@ pub fn order_segments(segments: &Segments, for_speed: bool) -> Vec<usize> {
     let is_cold = |chain: &[usize]| for_speed && chain.iter().all(|&it| all[it].weight < COLD * all[0].weight);
     let (cold, hot): (Vec<usize>, _) = nested_order(segments, &found).partition(|&it| is_cold(&found[it]));
     hot.into_iter().chain(cold).flat_map(|chain| std::mem::take(&mut found[chain])).collect()
+}
+
+/// For a predictor that takes every branch back: one that is seldom taken goes forward instead, to a jump back.
+pub fn turn_seldom_branches(segments: &mut Segments, order: &[usize]) -> Vec<usize> {
+    let (positions, mut turned, mut waiting) = (segments.positions(order), Vec::new(), Vec::new());
+    for (position, &index) in order.iter().enumerate() {
+        let (following, detour) = (order.get(position + 1), segments.all.len());
+        let Segment { exit, side_weights, is_framed, .. } = &mut segments.all[index];
+        let falls_through = following.is_some_and(|next| exit.successors().contains(next));
+        if let Exit::Branch(sides) = exit
+            && let side = usize::from(following == Some(&sides[0]))
+            && falls_through
+            && positions[sides[side]] <= position
+            && side_weights[side] < SELDOM_BACK * side_weights[1 - side]
+        {
+            let exit = Exit::Jump(std::mem::replace(&mut sides[side], detour), Vec::new());
+            let (weight, is_framed) = (side_weights[side], [is_framed[1]; 2]);
+            segments.all.push(Segment { code: Vec::new(), exit, weight, side_weights: [0.0; 2], is_framed });
+            waiting.push(detour);
+        }
+        turned.push(index);
+        if !falls_through {
+            turned.append(&mut waiting);
+        }
+    }
+    turned
 }
 
 /// Each chain is followed by those that are entered from it, which keeps branches short.

@@ -68,19 +68,21 @@ pub fn split_edges(mut function: ir::Function) -> ir::Function {
     function
 }
 
-/// Whether an operation becomes only an expression, which the selector computes wherever it is missing.
+/// Whether an operation becomes only an expression, which the selector computes wherever it is missing. A
+/// comparison does only if nothing but branches use it.
 pub fn is_expression(target: &Target, function: &ir::Function, value: Value) -> bool {
     let (Def::Op(op, [x, y, _]), word) = (function.values[value].def, target.machine.word) else { return false };
     let is_one_word = [value, x].iter().all(|&it| (2..=word).contains(&function.values[it].width));
-    is_one_word
-        && match op {
-            Op::Add | Op::Sub | Op::And | Op::Or | Op::Xor | Op::ZExt | Op::SExt | Op::Trunc => true,
-            Op::Shl | Op::Mul if op == Op::Shl || function.constant_of(y).is_some() => {
-                target.cost_of(op).is_some() && target.cost_of(Op::Shl).is_some()
+    op.is_comparison()
+        || is_one_word
+            && match op {
+                Op::Add | Op::Sub | Op::And | Op::Or | Op::Xor | Op::ZExt | Op::SExt | Op::Trunc => true,
+                Op::Shl | Op::Mul if op == Op::Shl || function.constant_of(y).is_some() => {
+                    target.cost_of(op).is_some() && target.cost_of(Op::Shl).is_some()
+                }
+                Op::LShr | Op::AShr => target.cost_of(op).is_some() && target.shifts_right(),
+                _ => false,
             }
-            Op::LShr | Op::AShr => target.cost_of(op).is_some() && target.shifts_right(),
-            _ => false,
-        }
 }
 
 /// The function's edges must have been split.

@@ -47,13 +47,14 @@ static int order(unsigned char left, unsigned char right) {
     return sizeof(int) > 1 ? left - right : (left > right) - (left < right);
 }
 
+// Both characters are loaded before either is tested, so that a pipeline waits once.
 int strcmp(const char *left, const char *right) {
-    while (*left && *left == *right) left++, right++;
+    while (*left == *right && *left) left++, right++;
     return order(*left, *right);
 }
 
 int strncmp(const char *left, const char *right, size_t most) {
     if (!most) return 0;
-    while (--most && *left && *left == *right) left++, right++;
+    while (--most && *left == *right && *left) left++, right++;
     return order(*left, *right);
 }

@@ -153,3 +153,30 @@ fn a_small_recursion_takes_in_a_copy_of_itself() {
         [&[][..], &["inline"]].map(|disabled| assembly("rv32im", Level::O2, disabled, text).matches(" f;").count());
     assert!(both[0] > 2 && both[1] == 2, "{both:?}");
 }
+
+#[test]
+fn what_only_some_cases_compare_is_not_worked_out_for_all() {
+    let text = "int f(int *p, int n, int m) {
+        for (int s = 0;; p++) switch (*p) {
+            case 0: if (s < (n ^ m)) s += 7; break;
+            case 1: p[1] = 0; break;
+            case 2: p[2] = 0; break;
+            case 3: if (s < (n ^ m)) s -= 9; n++; break;
+            case 4: return s;
+            default: m--;
+        }
+    }";
+    let code = assembly("rv32im", Level::O2, &[], text);
+    assert!(code.split("lw ").skip(1).all(|after| !after.split("; b").next().unwrap().contains("xor")), "{code}");
+}
+
+#[test]
+fn a_seldom_branch_back_goes_forward_first_if_its_direction_is_its_guess() {
+    let text = "void f(volatile int *p) { again: p[0] = 1; do { if (p[1] == 5) goto again; } while (p[2]); }";
+    let both = ["rv32im", "vexriscv"].map(|machine| assembly(machine, Level::O2, &["unroll"], text));
+    assert_eq!(
+        both.each_ref().map(|code| code.matches("sw ").count() + code.matches("jal ").count()),
+        [1, 2],
+        "{both:#?}"
+    );
+}

@@ -17,7 +17,7 @@ pub struct Motion<'a> {
     pub may_grow: bool,
     /// How often each block has run, in place of a guess.
     pub counts: Option<&'a dyn Fn(Block) -> u64>,
-    /// Whether an operation may be one of [`Schedule::repeated`].
+    /// Whether an operation may be one of [`Schedule::repeated`]. A truth value is only if branches alone use it.
     pub may_repeat: &'a dyn Fn(Value) -> bool,
 }
 

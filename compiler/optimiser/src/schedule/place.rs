@@ -1,7 +1,7 @@
 //! Chooses each operation's block, between the earliest that its operands allow and the latest that its uses do.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
-use isakit_ir::{Block, Cfg, Def, Function, Value};
+use isakit_ir::{Block, Cfg, Def, Function, Terminator, Value};
 use isakit_ops::Op;
 use smallvec::SmallVec;
 
@@ -41,8 +41,12 @@ pub(super) fn place(function: &Function, cfg: &Cfg, frequencies: &Frequencies, m
             users[value].push(block);
         }
     };
+    let mut branches = function.per_value::<u32>();
     for &block in &cfg.order {
         function.uses(block).for_each(|value| note_use(&mut users, value, block));
+        if let Terminator::Branch { condition, .. } = function.blocks[block].terminator {
+            branches[condition] += 1;
+        }
     }
     // Users come before their operands, so each value's uses are all placed when it is reached.
     for value in function.values.keys().rev().filter(|&value| !function.operands(value).is_empty()) {
@@ -58,8 +62,10 @@ pub(super) fn place(function: &Function, cfg: &Cfg, frequencies: &Frequencies, m
         let share = if motion.may_grow && is_counter_step(function, value) { AS_OFTEN } else { SELDOM };
         let limit = share * frequencies[best];
         let is_spread = (2..=MAX_REPEATS).contains(&blocks.len()) && !blocks.contains(&latest);
-        let places =
-            (is_spread && (motion.may_repeat)(value)).then(|| placer.seldom_run(earliest, &blocks, limit)).flatten();
+        let is_kept_truth = function.values[value].width == 1 && branches[value] < placer.uses[value];
+        let places = (is_spread && !is_kept_truth && (motion.may_repeat)(value))
+            .then(|| placer.seldom_run(earliest, &blocks, limit))
+            .flatten();
         if let Some(places) = &places {
             repeated.insert(value);
             places.iter().filter(|block| !blocks.contains(block)).for_each(|&block| before_loops[block].push(value));
