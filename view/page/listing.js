@@ -2,6 +2,10 @@
 
 /** The browser lays out only those groups of so many rows that are in sight. */
 const CHUNK = 48;
+/** What is out of sight is drawn after so many milliseconds with no change, for the browser's search to find. */
+const PAUSE = 400;
+
+/** @typedef {{first: number, last: number, draw(): void}} Piece Something to draw between two lines. */
 
 /** @type {Map<string, number>} A class keeps its colour from one listing to the next. */
 const aliasClasses = new Map();
@@ -27,8 +31,18 @@ class Listing {
     this.choices = new Map();
     /** @type {number[]} */
     this.places = [];
-    /** @type {HTMLElement[]} One for each line that is shown. */
+    /** @type {number[]} The row on each line. */
+    this.shown = [];
+    /** @type {HTMLElement[]} For the lines that have been made. */
     this.lines = [];
+    /** @type {Piece[]} */
+    this.pending = [];
+    this.top = 0;
+    this.timer = 0;
+    this.element.addEventListener("scroll", () => {
+      this.top = this.element.scrollTop;
+      this.drawPending(this.top, window.innerHeight);
+    });
     /** @type {string[]} */
     this.keys = [];
     this.element.addEventListener("mouseover", (event) => this.hover(event.target));
@@ -70,40 +84,58 @@ class Listing {
   draw() {
     const { rows, bars, columns } = this.part;
     let [foldedAt, longest] = [Infinity, 0];
-    this.lines = [];
+    [this.shown, this.lines, this.pending] = [[], [], []];
     this.places = rows.map((row, index) => {
       if (row.depth <= foldedAt) {
         foldedAt = this.isFolded(index) ? row.depth : Infinity;
         longest = Math.max(longest, 1.5 * row.depth + row.text.length + (row.memory?.length ?? 0) + 7);
-        this.lines.push(this.line(row, index));
+        this.shown.push(index);
       }
-      return this.lines.length - 1;
+      return this.shown.length - 1;
     });
-    const text = make("div", "rows");
+    const [text, height] = [make("div", "rows"), this.shown.length];
     text.style.minWidth = `${longest}ch`;
-    for (let start = 0; start < this.lines.length; start += CHUNK) {
-      const chunk = text.appendChild(make("div", "chunk", ...this.lines.slice(start, start + CHUNK)));
-      chunk.style.height = `${chunk.children.length * LINE}px`;
+    for (let first = 0; first < height; first += CHUNK) {
+      const [chunk, length] = [text.appendChild(make("div", "chunk")), Math.min(CHUNK, height - first)];
+      chunk.style.height = `${length * LINE}px`;
+      const draw = () => chunk.append(...Array.from({ length }, (_, offset) => this.line(first + offset)));
+      this.pending.push({ first, last: first + length, draw });
     }
-    const height = this.lines.length;
     const margin =
-      bars && columns ? drawRanges(bars, columns, this.places, height) : drawJumps(rows, this.places, height);
+      bars && columns
+        ? drawRanges(bars, columns, this.places, height, this.pending)
+        : drawJumps(rows, this.places, height);
     const heading = columns ? [make("div", "columns", ...columns.map((name) => make("span", "", name)))] : [];
+    this.drawPending(this.top, window.innerHeight);
     this.element.replaceChildren(...heading, make("div", "page", margin, text));
+    clearTimeout(this.timer);
+    this.timer = setTimeout(() => this.drawPending(0, Infinity), PAUSE);
   }
 
   /**
-   * @param {Row} row
-   * @param {number} index
+   * @param {number} top In pixels.
+   * @param {number} height
+   */
+  drawPending(top, height) {
+    const isDue = (/** @type {Piece} */ piece) => piece.last * LINE >= top && piece.first * LINE <= top + height;
+    for (const piece of this.pending.filter(isDue)) piece.draw();
+    this.pending = this.pending.filter((piece) => !isDue(piece));
+  }
+
+  /**
+   * @param {number} place
    * @returns {HTMLElement}
    */
-  line(row, index) {
+  line(place) {
+    if (this.lines[place]) return this.lines[place];
+    const index = this.shown[place];
+    const row = this.part.rows[index];
     const line = make("div", `row ${row.kind ?? ""} ${this.differences[index] ?? ""}`, row.text);
     line.style.setProperty("--depth", String(row.depth));
     line.dataset.row = String(index);
     if (row.memory) line.append(aliasBadge(row.memory));
     if (this.canFold(index)) line.ariaExpanded = String(!this.isFolded(index));
-    return line;
+    return (this.lines[place] = line);
   }
 
   /**
@@ -166,9 +198,9 @@ class Listing {
    * @param {boolean} mayScroll
    */
   mark(className, test, mayScroll) {
-    for (const line of this.element.querySelectorAll(`.${className}`)) line.classList.remove(className);
+    this.lines.forEach((line) => line.classList.remove(className));
     const places = this.part.rows.flatMap((row, index) => (test(row, index) ? [this.places[index]] : []));
-    for (const place of places) this.lines[place].classList.add(className);
+    for (const place of places) this.line(place).classList.add(className);
     if (mayScroll)
       reveal(
         this.element,

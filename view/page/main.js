@@ -142,9 +142,14 @@ class App {
       return isSame ? this.parts[index] : new Parts(version, this.data.answers?.[index]);
     });
     const partsOf = (/** @type {number} */ index) => this.parts[index] ?? this.parts[0];
-    /** @type {[Status[], void[]]} */
-    const [statuses] = await Promise.all([
-      Promise.all(this.parts.map((parts) => parts.get("status"))),
+    // The run is awaited once the stages have come, while they are drawn.
+    const compiled = Promise.all(this.parts.map((parts) => parts.get("status")));
+    const summaries = compiled.then(() => Promise.all(this.panes.map((pane, index) => pane.summarise(partsOf(index)))));
+    /** @type {[Status[], Span[] | null, ...unknown[]]} */
+    const [statuses, ranges] = await Promise.all([
+      compiled,
+      this.parts[0].get("ranges"),
+      summaries,
       Promise.all(this.panes.map((pane, index) => pane.show(partsOf(index)))),
     ]);
     statuses.forEach((status, index) => sides[index].limit(status));
@@ -154,11 +159,7 @@ class App {
     );
     if (this.isBehind) return;
     editor.showMistake(statuses[0].mistakes[0] ?? null);
-    const [ranges] = await Promise.all([
-      this.parts[0].get("ranges"),
-      ...this.panes.map((pane, index) => pane.summarise(partsOf(index))),
-    ]);
-    if (!this.isBehind) editor.ranges = ranges ?? [];
+    editor.ranges = ranges ?? [];
   }
 
   /**

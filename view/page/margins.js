@@ -37,19 +37,23 @@ function drawJumps(rows, places, height) {
  * @param {string[]} columns
  * @param {number[]} places
  * @param {number} height
+ * @param {Piece[]} pending Takes the bars.
  * @returns {SVGElement}
  */
-function drawRanges(bars, columns, places, height) {
+function drawRanges(bars, columns, places, height, pending) {
   const picture = shape("svg", { width: columns.length * COLUMN, height: height * LINE });
   for (const { value, column, rows } of bars) {
     const [first, last] = rows.map((row) => places[row]);
     if (first === last && rows[0] !== rows[1]) continue;
-    const size = { width: COLUMN - 4, height: Math.max((last - first) * LINE - 2, 5) };
-    const bar = shape("rect", { class: "bar", x: column * COLUMN + 2, y: (first + 0.5) * LINE + 1, rx: 3, ...size });
-    bar.dataset.value = `v${value}`;
-    bar.dataset.row = String(rows[0]);
-    bar.appendChild(shape("title", {})).textContent = `v${value} in ${columns[column]}`;
-    picture.append(tint(bar, value));
+    const draw = () => {
+      const size = { width: COLUMN - 4, height: Math.max((last - first) * LINE - 2, 5) };
+      const bar = shape("rect", { class: "bar", x: column * COLUMN + 2, y: (first + 0.5) * LINE + 1, rx: 3, ...size });
+      bar.dataset.value = `v${value}`;
+      bar.dataset.row = String(rows[0]);
+      bar.appendChild(shape("title", {})).textContent = `v${value} in ${columns[column]}`;
+      picture.append(tint(bar, value));
+    };
+    pending.push({ first, last, draw });
   }
   return picture;
 }

@@ -67,9 +67,12 @@ class Pane {
     this.caption.hidden = stage === "passes";
     this.element.classList.toggle("wide", stage === "passes");
     if (stage === "run") return this.body.replaceChildren();
+    for (const listing of stage === "passes" ? this.passes.listings : []) listing.top = 0;
     if (stage === "passes") return this.body.replaceChildren(this.passes.element);
     const listing = this.listings.get(stage) ?? new Listing();
     this.listings.set(stage, listing);
+    // An element that has been out of the page comes back scrolled to its top.
+    listing.top = 0;
     this.body.replaceChildren(listing.element);
   }
 

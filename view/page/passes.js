@@ -75,6 +75,9 @@ class Passes {
    * @returns {Promise<boolean>} Whether there was anything to show.
    */
   async show(parts) {
+    // An edit seldom moves the step, so asking for it now saves a round trip.
+    for (const step of [this.chosen.step - 1, this.chosen.step])
+      parts.get(`step/${this.functions.selectedIndex}/${step}`).catch(() => {});
     /** @type {Life[] | null} */
     const lives = await parts.get("passes");
     if (!lives?.length) return false;

@@ -1,6 +1,6 @@
 //! Each part that the page can ask for, as JSON. One that the compiler has not reached is null.
 
-use std::cell::OnceCell;
+use std::cell::{LazyCell, OnceCell};
 
 use isakit_compiler::{Model, Outline, Stage, syntax_trees, tokens, typed_trees};
 use serde_json::{Value, json};
@@ -33,20 +33,22 @@ pub struct Parts {
     compilation: Compilation,
     places: Places,
     history: OnceCell<History>,
-    input: String,
-    simulation: isakit_simulator::Options,
+    /// It begins at once, while the other parts are made and drawn.
+    run: Option<LazyCell<Value, run::Running>>,
 }
 
 impl Parts {
     pub fn new(compilation: Compilation, subject: &Subject, draft: &Draft) -> Parts {
         let places = Places::new(&compilation.sources, compilation.front.as_ref().map(|front| front.files[0]));
-        Parts {
-            compilation,
-            places,
-            history: OnceCell::new(),
-            input: draft.input.clone(),
-            simulation: subject.simulation,
-        }
+        let run = compilation.front.as_ref().zip(compilation.linked.as_ref()).map(|(front, linked)| {
+            LazyCell::new(run::begin(
+                front.machine.clone(),
+                linked.elf.clone(),
+                draft.input.clone(),
+                subject.simulation,
+            ))
+        });
+        Parts { compilation, places, history: OnceCell::new(), run }
     }
 
     pub fn all_names(&self) -> Vec<String> {
@@ -84,7 +86,7 @@ impl Parts {
             "registers" => return Some(code::allocated(&code.as_ref()?.1, places)),
             "assembly" => code::assembly(machine, &code.as_ref()?.0, places),
             "bytes" => code::bytes(machine, linked.as_ref()?, places)?,
-            "run" => return Some(run::run(machine, &linked.as_ref()?.elf, &self.input, self.simulation)),
+            "run" => return Some(Value::clone(self.run.as_ref()?)),
             _ => return self.history()?.step(module()?, name, places),
         };
         Some(json!({ "rows": rows }))

@@ -1,10 +1,12 @@
 //! A run that always ends, and what it printed and cost.
 
 use std::io::{self, Write};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
+use std::thread;
 
 use isakit_reports::{Costs, Row, exit_status, with_separators};
 use isakit_simulator::{Options, Program, Streams};
+use isakit_source::threads::STACK_BYTES;
 use isakit_spec::Machine;
 use serde_json::{Value, json};
 
@@ -16,10 +18,25 @@ const MAX_OUTPUT_BYTES: usize = 64 << 10;
 #[derive(Default)]
 struct Output(Mutex<Vec<u8>>);
 
-pub fn run(machine: &Machine, elf: &[u8], input: &str, options: Options) -> Value {
+/// Waits for a run's result.
+pub type Running = Box<dyn FnOnce() -> Value>;
+
+pub fn begin(machine: Arc<Machine>, elf: Vec<u8>, input: String, options: Options) -> Running {
+    let running = thread::Builder::new().stack_size(STACK_BYTES).spawn(move || run(&machine, &elf, &input, options));
+    Box::new(move || match running {
+        Ok(running) => running.join().unwrap_or_else(|_| failure("internal error in isakit")),
+        Err(cause) => failure(format!("cannot start a thread: {cause}")),
+    })
+}
+
+fn failure(cause: impl ToString) -> Value {
+    json!({ "ending": cause.to_string(), "hasFailed": true, "output": "", "counts": [] })
+}
+
+fn run(machine: &Machine, elf: &[u8], input: &str, options: Options) -> Value {
     let program = match Program::load(machine, elf) {
         Ok(program) => program,
-        Err(cause) => return json!({ "ending": cause.to_string(), "hasFailed": true, "output": "", "counts": [] }),
+        Err(cause) => return failure(cause),
     };
     let options = Options { max_instructions: options.max_instructions.or(Some(MAX_INSTRUCTIONS)), ..options };
     let output = Output::default();

@@ -86,6 +86,7 @@ impl Server {
             }
             // A page that has been closed needs no answer.
             let _ = request.respond(response);
+            self.compilations.truncate(KEPT_COMPILATIONS);
         }
     }
 
@@ -120,7 +121,6 @@ impl Server {
         });
         let answers = Map::from_iter(names.into_iter().map(|name| (name.clone(), parts.get(&name).into())));
         self.compilations.push_front((version, parts));
-        self.compilations.truncate(KEPT_COMPILATIONS);
         answers.into()
     }
 }

@@ -111,6 +111,7 @@ fn passes(page: &mut Page) -> Result<()> {
 /// From a row to the source and another stage, and from the source to both stages.
 fn pointing(page: &mut Page) -> Result<()> {
     page.press(&format!("{FIRST} [data-stage=ast]"))?;
+    page.wait_for_all_rows()?;
     let rows = page.browser.texts(&format!("{FIRST} .row"))?;
     let row = rows.iter().position(|row| row == "=").context("the tree has no assignment")?;
     let store = rows[row + 1..].iter().position(|row| row == "=").context("the tree has no store")? + row + 1;
@@ -142,6 +143,7 @@ fn stages(page: &mut Page) -> Result<()> {
         ("run", ".output", "29\n<img src=x>"),
     ] {
         page.press(&format!("{FIRST} [data-stage={stage}]"))?;
+        page.wait_for_all_rows()?;
         shows(page, &format!("{FIRST} {selector}"), text)?;
     }
     Ok(())
@@ -153,6 +155,7 @@ fn comparison(page: &mut Page) -> Result<()> {
     page.choose(".configuration + .configuration .registers", "3")?;
     let [first, second] = [FIRST, SECOND].map(|pane| page.browser.texts(&format!("{pane} .summary")));
     ensure!(first?[0][1..] != second?[0][1..], "both sides have the same counts");
+    page.wait_for_all_rows()?;
     shows(page, &format!("{SECOND} .row"), ".reload")?;
     page.press("#comparing input")
 }

@@ -68,6 +68,12 @@ impl Page {
         self.browser.evaluate(AT_REST).map(drop)
     }
 
+    /// Those out of sight come after a pause.
+    pub fn wait_for_all_rows(&mut self) -> Result<()> {
+        let script = "new Promise((done) => setInterval(() => document.querySelector('.chunk:empty') || done(), 20))";
+        self.browser.evaluate(script).map(drop)
+    }
+
     fn at_rest(mut self) -> Result<Page> {
         self.wait().map(|()| self)
     }
