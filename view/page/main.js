@@ -157,6 +157,7 @@ class App {
       [...new Set(statuses.map((status) => status.messages))].join(""),
       statuses.some((status) => status.hasErrors),
     );
+    pick("#printed", HTMLPreElement).textContent = (await this.parts[0].get("run"))?.output ?? "";
     if (this.isBehind) return;
     editor.showMistake(statuses[0].mistakes[0] ?? null);
     editor.ranges = ranges ?? [];

@@ -95,5 +95,6 @@ class Pane {
       .join(", ");
     this.summary.classList.toggle("failed", run?.hasFailed ?? false);
     this.summary.replaceChildren(this.side, " ", (run?.hasFailed ? run.ending : figures) ?? "not run");
+    this.summary.title = this.summary.textContent ?? "";
   }
 }

@@ -29,8 +29,9 @@ class Parts {
    */
   constructor(version, answers) {
     this.version = version;
+    this.answers = answers;
     /** @type {Map<string, Promise<any>>} */
-    this.known = new Map(Object.entries(answers ?? {}).map(([name, part]) => [name, Promise.resolve(part)]));
+    this.known = new Map();
     /** @type {{names: string[], answers: Promise<Record<string, any>>} | null} */
     this.batch = null;
   }
@@ -41,6 +42,7 @@ class Parts {
    * @returns {Promise<any>}
    */
   get(name) {
+    if (this.answers) return Promise.resolve(this.answers[name] ?? null);
     let part = this.known.get(name);
     if (!part) {
       this.batch ??= { names: [], answers: Promise.resolve().then(() => this.send()) };

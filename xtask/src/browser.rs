@@ -119,6 +119,14 @@ impl Browser {
         Ok(BASE64_STANDARD.decode(picture["data"].as_str().unwrap_or_default())?)
     }
 
+    /// Fails if it has logged anything, such as a refused request.
+    pub fn has_no_complaint(&self) -> Result<()> {
+        let entries = self.events.iter().filter(|event| event["method"] == "Log.entryAdded");
+        let complaints = Vec::from_iter(entries.map(|event| event["params"]["entry"]["text"].to_string()));
+        ensure!(complaints.is_empty(), "Chromium complains: {}", complaints.join("; "));
+        Ok(())
+    }
+
     pub fn count_events(&self, method: &str) -> usize {
         self.events.iter().filter(|event| event["method"] == method).count()
     }

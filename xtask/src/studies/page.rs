@@ -43,7 +43,7 @@ pub fn run(tools: &Tools) -> Result<()> {
     ensure!(browser.shown("pre")?.is_empty(), "the listings do not close");
 
     ensure!(browser.count_events("Network.requestWillBeSent") == 1, "the page asks for more than itself");
-    ensure!(browser.count_events("Log.entryAdded") == 0, "Chromium complains: {:?}", browser.events);
+    browser.has_no_complaint()?;
     println!("the page works offline, and its names stay text");
     Ok(())
 }

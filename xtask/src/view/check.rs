@@ -176,6 +176,5 @@ fn stays_text(page: &mut Page) -> Result<()> {
         page.browser.texts("img")?.is_empty() && page.browser.texts("script")?.len() == 2,
         "text has become markup"
     );
-    ensure!(page.browser.count_events("Log.entryAdded") == 0, "Chromium complains: {:?}", page.browser.events);
-    Ok(())
+    page.browser.has_no_complaint()
 }
