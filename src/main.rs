@@ -1,6 +1,7 @@
 //! The `isakit` command: it reads the command line, hands over to a module of [`commands`], and reports what went wrong.
 
 mod commands;
+mod help;
 mod images;
 mod input;
 mod job;
@@ -11,23 +12,15 @@ mod tracing;
 use std::process::ExitCode;
 use std::thread;
 
-use clap::Parser;
+use clap::FromArgMatches;
 use isakit_source::{Diagnostic, Diagnostics, Sources};
 
-use self::commands::Command;
+use self::help::CommandLine;
 
 const BAD_INPUT: u8 = 1;
 const BAD_USAGE: u8 = 2;
 /// `run` leaves every other status to the program.
 const RUN_FAILED: u8 = 125;
-
-/// Describe a processor in one TOML file; get its compiler, assembler and simulator.
-#[derive(Parser)]
-#[command(version)]
-struct CommandLine {
-    #[command(subcommand)]
-    command: Command,
-}
 
 enum Error {
     /// The command line asks for something that makes no sense.
@@ -74,14 +67,15 @@ fn main() -> ExitCode {
 /// The exit status, as an error if the failure is ours and not the program's.
 fn execute() -> Result<u8, u8> {
     isakit_reports::widen_heap();
-    let command = match CommandLine::try_parse() {
-        Ok(line) => line.command,
-        Err(message) => {
-            // There is nowhere left to report that a message could not be shown.
-            let _ = message.print();
-            return if message.use_stderr() { Err(BAD_USAGE) } else { Ok(0) };
-        }
-    };
+    let command =
+        match help::command_line().try_get_matches().and_then(|matches| CommandLine::from_arg_matches(&matches)) {
+            Ok(line) => line.command,
+            Err(message) => {
+                // There is nowhere left to report that a message could not be shown.
+                let _ = message.print();
+                return if message.use_stderr() { Err(BAD_USAGE) } else { Ok(0) };
+            }
+        };
     let mut sources = Sources::default();
     command.execute(&mut sources).map_err(|error| {
         let (errors, status) = match error {

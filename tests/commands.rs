@@ -9,6 +9,7 @@ mod commands {
     mod examples;
     mod faults;
     mod graph;
+    mod help;
     mod images;
     mod interrupts;
     mod lc3;

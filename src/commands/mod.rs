@@ -5,11 +5,13 @@ mod cc;
 mod check;
 mod debug;
 mod disasm;
+mod examples;
 mod graph;
 mod machines;
 mod new;
 mod profile;
 mod run;
+mod shell;
 mod sweep;
 mod view;
 
@@ -45,6 +47,12 @@ pub enum Command {
     Check(check::Arguments),
     /// List the built-in machines, or print the description of one
     Machines(machines::Arguments),
+    /// Write out the example programs, descriptions and studies
+    Examples(examples::Arguments),
+    /// Print a script that completes commands and options in a shell
+    Completions(shell::CompletionArguments),
+    /// Print the manual page, for `man -l -`
+    Man,
 }
 
 impl Command {
@@ -64,6 +72,9 @@ impl Command {
             Command::New(arguments) => new::execute(arguments)?,
             Command::Check(arguments) => return check::execute(arguments, sources),
             Command::Machines(arguments) => machines::execute(arguments, sources)?,
+            Command::Examples(arguments) => examples::execute(arguments)?,
+            Command::Completions(arguments) => shell::completions(arguments)?,
+            Command::Man => shell::man()?,
         }
         Ok(0)
     }

@@ -12,6 +12,7 @@ mod debug_bench;
 mod debug_conformance;
 mod encodings;
 mod extensions;
+mod fuzz;
 mod graphs;
 mod images;
 mod interop;
@@ -79,6 +80,8 @@ enum Task {
     Torture(torture::Arguments),
     /// Compares the checksums of random C programs with GCC's
     Csmith(csmith::Arguments),
+    /// Gives isakit damaged files of each kind, and looks for panics, crashes and hangs
+    Fuzz(fuzz::Arguments),
     /// Runs zlib's compression core and Dhrystone, unedited
     Outside,
     /// Times a small sweep, a run of C and an edit of a description beside one compile by the host's GCC, and `check`
@@ -125,6 +128,7 @@ fn main() -> Result<()> {
         Task::Native => native::run(),
         Task::Torture(arguments) => torture::run(&arguments),
         Task::Csmith(arguments) => csmith::run(&arguments),
+        Task::Fuzz(arguments) => fuzz::run(&arguments),
         Task::Outside => outside::run(),
         Task::Turnaround => turnaround::run(),
         Task::Studies(task) => studies::run(task),

@@ -12,6 +12,8 @@ use super::text::Text;
 use super::{KEYS, Result};
 use crate::BUILT_IN;
 
+/// That of a file which states none.
+const FORMAT: i128 = 1;
 const MAX_EXTENDS_DEPTH: usize = 16;
 const MAX_FILE_BYTES: usize = 1 << 20;
 const MAX_KEY_PARTS: usize = 8;
@@ -50,6 +52,10 @@ fn read_extended(sources: &mut Sources, file: FileId, chain: &mut Vec<String>) -
     let converter = Converter { file, text: &source.text, offset: 0 };
     let parsed = parse_toml(file, &source.text)?;
     let mut table = converter.table(&parsed, converter.span(0..0));
+    if let Some(format) = table.get("format").filter(|it| !matches!(it.kind, Kind::Integer(FORMAT, _))) {
+        let error = Diagnostic::at(format.span, format!("this isakit reads only descriptions of format {FORMAT}"));
+        return Err(error.help("a later format needs a later isakit").into());
+    }
     let Some(extends) = table.get("extends") else { return Ok(table) };
     let (span, base) = (extends.span, extends.string()?);
     let base = open(sources, &base.text, Some(span))?;

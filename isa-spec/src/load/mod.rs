@@ -67,7 +67,7 @@ type Result<T, E = Diagnostic> = std::result::Result<T, E>;
 
 #[rustfmt::skip]
 const KEYS: &[&str] = &[
-    "name", "summary", "extends", "word", "start", "params", "limits", "memory", "registers", "abi", "devices",
+    "format", "name", "summary", "extends", "word", "start", "params", "limits", "memory", "registers", "abi", "devices",
     "functions", "operands", "instructions", "examples", "timing", "assembly", "sections", "interrupts", "handlers",
 ];
 

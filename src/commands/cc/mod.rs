@@ -33,7 +33,7 @@ pub struct Arguments {
 /// Compile and link with a C compiler's flags: -c -S -E -o -I -D -U -include -isystem -L -l -O -std= -W -f -m -M -x
 #[derive(Parser)]
 #[command(name = "isakit cc", version, override_usage = "isakit cc [OPTIONS] [FLAG | FILE]...")]
-#[command(args_override_self = true)]
+#[command(args_override_self = true, after_help = crate::help::examples("cc"))]
 struct Own {
     /// A built-in machine, or a description file
     #[arg(long, value_name = "NAME|FILE", default_value = DEFAULT_ISA)]
