@@ -1,6 +1,7 @@
 //! Predecoded blocks, found by address.
 
 use std::cell::Cell;
+use std::collections::VecDeque;
 
 use isakit_spec::FormId;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -15,6 +16,8 @@ use crate::timing::Demands;
 
 const MAX_INSTRUCTIONS: usize = 64;
 const SLOTS_PER_BLOCK: usize = 32;
+/// A wild jump may run on through gigabytes of data, each instruction of which is a block.
+const MAX_UNWATCHED: usize = 1 << 16;
 
 /// Instructions of which only the last may jump.
 pub struct Block {
@@ -60,6 +63,8 @@ pub struct Blocks {
     by_address: FxHashMap<u64, u32>,
     /// Those that start in a delay slot, or are an interrupt's entry. The JIT never sees them.
     unusual: FxHashMap<(u64, Option<Delayed>, Option<FormId>), u32>,
+    /// Those of `by_address` that are not watched, oldest first.
+    unwatched: VecDeque<u32>,
     /// A direct-mapped cache of `by_address`, for watched blocks.
     recent: Vec<u32>,
     /// The watched addresses from which instructions have been decoded, where stores can reach them.
@@ -209,13 +214,11 @@ impl Blocks {
             None => {
                 let mut block = Block::decode(guest, self)?;
                 block.root = self.roots.get(&block.pc).copied().unwrap_or(block.pc);
-                for successor in block.successors() {
+                for successor in block.successors().filter(|_| self.unwatched.len() < MAX_UNWATCHED) {
                     self.roots.entry(successor).or_insert(block.root);
                 }
                 self.return_addresses.extend(block.jump.filter(|jump| jump.is_call).map(|_| block.next));
-                self.blocks.push(block);
-                self.by_address.insert(guest.pc, self.blocks.len() as u32 - 1);
-                self.blocks.len() - 1
+                self.add(block)
             }
         };
         if self.blocks[index].is_watched() {
@@ -226,6 +229,23 @@ impl Blocks {
             self.blocks[index] = Block::decode(guest, self)?;
         }
         Some(index)
+    }
+
+    fn add(&mut self, block: Block) -> usize {
+        let is_full = !block.is_watched() && self.unwatched.len() == MAX_UNWATCHED;
+        let index = self.unwatched.pop_front_if(|_| is_full).unwrap_or(self.blocks.len() as u32);
+        self.unwatched.extend((!block.is_watched()).then_some(index));
+        self.by_address.insert(block.pc, index);
+        match self.blocks.get_mut(index as usize) {
+            Some(oldest) => drop(self.by_address.remove(&std::mem::replace(oldest, block).pc)),
+            None => self.blocks.push(block),
+        }
+        index as usize
+    }
+
+    #[cfg(test)]
+    pub fn count(&self) -> usize {
+        self.blocks.len()
     }
 
     #[inline(never)]

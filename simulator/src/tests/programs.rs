@@ -285,3 +285,16 @@ fn changed_code_takes_effect() {
         round: add t0, t0, s2 | sw t0, 0(s0) | jalr s0 | addi s1, s1, -1 | bnez s1, round | li a7, 93 | ecall";
     assert!(matches!(exits("rv32im", text).stop, Stop::Exit(210)));
 }
+
+#[test]
+fn a_run_through_data_does_not_keep_all_that_it_decodes() {
+    // Zeros are `add [rax], al`.
+    let machine = machine("x86-64");
+    let text =
+        "_start: lea rax, [rip+cell] | lea rcx, [rip+zeros] | jmp rcx | .bss | cell: .zero 8 | zeros: .zero 400000";
+    let program = Program::load(&machine, &assemble(&machine, text)).unwrap();
+    let mut simulator = simulator(&machine, &program, NEVER);
+    let streams = Streams { input: &mut io::empty(), output: &mut io::sink(), error: &mut io::sink() };
+    assert_eq!(simulator.finish(100_000, streams, None).instructions, 100_000);
+    assert!(simulator.interpreter.blocks.count() < 70_000);
+}
