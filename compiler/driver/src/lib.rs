@@ -32,7 +32,7 @@ pub use isakit_c::Expanded;
 pub use isakit_hir::Outline;
 pub use isakit_ir::DataModel;
 pub use isakit_ir::debug::Variables;
-pub use isakit_optimiser::{Level, Object, objects_of, pass_names, schedule};
+pub use isakit_optimiser::{Level, Object, objects_of, pass_names, runs_pass, schedule};
 pub use libc::is_in_library;
 pub use object::ObjectIr;
 pub use start::has_main;

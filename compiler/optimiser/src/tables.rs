@@ -1,6 +1,6 @@
 //! Turns a tree of tests of one number into a jump through a table, whether a `switch` made it or a row of `if`s.
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntitySet, SecondaryMap};
 use isakit_ir::{Block, Builder, Cfg, DataModel, Edge, Function, Table, Terminator, Value};
 use isakit_ops::{Build, Op, mask};
 
@@ -8,8 +8,11 @@ use crate::conditions::{Outcomes, Subject, Test};
 
 /// A smaller tree is as quick as a table.
 const MIN_TESTS: usize = 8;
-/// A larger one is split, which keeps the pass from taking quadratic time.
+/// A larger one is split. A tree that is too sparse is tried again in parts, up to so many times its size, and with only
+/// so much known of what reaches them. These keep the pass from taking quadratic time.
 const MAX_TESTS: usize = 512;
+const MAX_TRIES: usize = 16;
+const MAX_RUNS: usize = 16;
 /// For speed, a table may have this many entries for each test that it replaces.
 const ENTRIES_PER_TEST: usize = 8;
 /// In instructions.
@@ -42,7 +45,8 @@ pub fn make_tables(function: &mut Function, model: DataModel, may_grow: bool, ca
     }
     let (cfg, mut changed) = (Cfg::new(function), false);
     let mut arriving = function.per_block::<Option<Outcomes>>();
-    let mut builder = Builder::new(function);
+    let (mut builder, mut budget) = (Builder::new(function), (MAX_TRIES * numbers.len()) as isize);
+    let mut is_tried = EntitySet::new();
     for &root in &cfg.order {
         let Some(test @ Test { subject: Subject::Number(number), .. }) = tests[root].clone() else { continue };
         let last = mask(builder.function.values[number].width) as u64;
@@ -53,7 +57,11 @@ pub fn make_tables(function: &mut Function, model: DataModel, may_grow: bool, ca
                 && function.blocks[block].params.is_empty()
                 && function.blocks[block].effects.is_empty()
         };
-        let tree = Tree::gather(builder.function, &tests, root, &possible, continues);
+        let is_within_tried = is_tried.contains(root);
+        let is_affordable = |function: &Function, block| (!is_within_tried || budget > 0) && continues(function, block);
+        let tree = Tree::gather(builder.function, &tests, root, &possible, is_affordable);
+        is_tried.extend(tree.tests.iter().copied());
+        budget -= tree.tests.len() as isize;
         let most = match may_grow {
             true => tree.tests.len() * ENTRIES_PER_TEST,
             false => (tree.tests.len() * TEST_SIZE).saturating_sub(JUMP_SIZE),
@@ -64,7 +72,9 @@ pub fn make_tables(function: &mut Function, model: DataModel, may_grow: bool, ca
             continue;
         }
         for (edge, holds) in builder.function.blocks[root].terminator.edges().zip([true, false]) {
-            arriving[edge.block] = continues(builder.function, edge.block).then(|| possible.and(test.side(holds)));
+            arriving[edge.block] = continues(builder.function, edge.block)
+                .then(|| possible.and(test.side(holds)))
+                .filter(|it| it.0.len() <= MAX_RUNS);
         }
     }
     changed

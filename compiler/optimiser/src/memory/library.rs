@@ -9,6 +9,8 @@ use crate::copy::Replacements;
 use crate::inline::limit;
 use crate::pipeline::Context;
 
+/// A longer string is not measured, as that would be tried again in every round.
+const MAX_LENGTH: u64 = 256;
 /// The most loads or stores that take the place of a call: for speed, and for size.
 const MAX_PIECES: u32 = 12;
 const MAX_PIECES_FOR_SIZE: u32 = 2;
@@ -77,7 +79,7 @@ impl Writer<'_> {
 
     /// Of a string that never changes.
     fn length(&self, text: Value) -> Option<u64> {
-        let mut units = (0..).map_while(|index| self.constant_at(text, index, self.model().unit));
+        let mut units = (0..MAX_LENGTH).map_while(|index| self.constant_at(text, index, self.model().unit));
         units.position(|unit| unit == 0).map(|length| length as u64)
     }
 

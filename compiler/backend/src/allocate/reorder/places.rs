@@ -73,11 +73,19 @@ impl Objects {
             Node::Leaf(Atom::Symbol(_) | Atom::Held(Loc::Physical(_))) => Some(node),
             Node::Leaf(Atom::Held(Loc::Virtual(vreg))) => self.0.get(&vreg).copied(),
             Node::Op(Op::Add, [x, y, _]) if depth > 0 => {
-                // A difference may be between two objects, and so lead from one to the other.
-                let is_plain = |side| graph.as_op(side, Op::Sub).is_none();
+                let is_plain = |side| !has_difference(graph, side, MAX_DEPTH);
                 (is_plain(x) && is_plain(y)).then(|| self.of(graph, x, depth - 1).xor(self.of(graph, y, depth - 1)))?
             }
             _ => None,
         }
+    }
+}
+
+/// A difference may be between two objects, and so lead from one to the other.
+fn has_difference(graph: &WordGraph, node: NodeId, depth: u32) -> bool {
+    match graph.node(node) {
+        Node::Op(Op::Sub, _) => true,
+        Node::Op(Op::Add, [x, y, _]) => depth == 0 || [x, y].iter().any(|&side| has_difference(graph, side, depth - 1)),
+        _ => false,
     }
 }

@@ -63,6 +63,18 @@ static unsigned gathered(unsigned n) {
 
 static unsigned squared(unsigned n) { unsigned inner = n ? squared(n - 1) : 1; return inner * inner + inner; }
 
+static int near[4] = {1, 2, 3, 4}, far[5];
+
+APART int by_a_distance(int *to, int count, int more) {
+    __UINTPTR_TYPE__ distance = (__UINTPTR_TYPE__)to - (__UINTPTR_TYPE__)near + more;
+    int sum = 0, *seen = far;
+    for (int *from = near; from < near + count; from++, seen++) {
+        *(int *)((__UINTPTR_TYPE__)from + distance) = *from * *from;
+        sum += *seen * *seen;
+    }
+    return sum;
+}
+
 static void small_copies(void) {
     char text[12], other[12];
     volatile int fill = 'x';
@@ -82,5 +94,7 @@ static void test(void) {
     CHECK(by_halves(0x12345678 * one) == 0x5678);
     CHECK(after_zero(numbers + !one, &sum) == numbers + 4 && sum == 18);
     CHECK(gathered(7 * one) == 99 && squared(2 * one) == 42);
+    int *volatile to = far;
+    CHECK(by_a_distance(to, 4 * one, !one) == 354);
     small_copies();
 }
