@@ -40,8 +40,17 @@ impl Sources {
     /// Fails for a path outside the confines, in the same way whether or not it exists.
     pub fn admit(&self, path: &Path) -> io::Result<()> {
         let Some(folders) = &self.confines else { return Ok(()) };
-        let nearest = Path::new(".").join(path).ancestors().find_map(|part| part.canonicalize().ok());
-        match nearest.is_some_and(|nearest| folders.iter().any(|folder| nearest.starts_with(folder))) {
+        let is_inside = |path: &Path| {
+            let nearest = Path::new(".").join(path).ancestors().find_map(|part| part.canonicalize().ok());
+            nearest.is_some_and(|nearest| folders.iter().any(|folder| nearest.starts_with(folder)))
+        };
+        // Going into a folder outside and back again would tell whether that exists.
+        let mut detours = path
+            .ancestors()
+            .filter(|it| it.ends_with(".."))
+            .filter_map(Path::parent)
+            .filter(|it| it.file_name().is_some());
+        match is_inside(path) && detours.all(is_inside) {
             true => Ok(()),
             false => Err(io::Error::new(io::ErrorKind::PermissionDenied, "it is outside the folder that was opened")),
         }

@@ -13,7 +13,7 @@ use crate::{Error, Result};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The C or Tin file to edit, and any others that the program needs [default: an example]
+    /// The C or Tin file to show, which edits never change, and any others that the program needs [default: an example]
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Write a snapshot that needs no server

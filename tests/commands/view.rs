@@ -77,7 +77,7 @@ fn the_server_answers_only_its_own_page() {
 #[test]
 fn nothing_outside_the_folder_is_read_or_shown_to_exist() {
     let folder = Folder::new();
-    for name in ["secret.h", "secret.tin", "secret.toml", "secret.s"] {
+    for name in ["secret.h", "secret.tin", "secret.toml", "secret.s", "secret/file"] {
         folder.write(name, "hidden words");
     }
     folder.write("open/own.h", "int main(void) { return 7; }");
@@ -96,6 +96,7 @@ fn nothing_outside_the_folder_is_read_or_shown_to_exist() {
             c.messages(&format!("#include \"{}.h\"", folder.path(name).display()), "rv32im"),
             c.messages(&format!("#if !__has_include(\"../{name}.h\")\n#error absent\n#endif"), "rv32im"),
             c.messages(&format!("int main(void) {{ asm(\".include \\\"../{name}.s\\\"\"); }}"), "rv32im"),
+            c.messages(&format!("#include \"../{name}/../open/own.h\""), "rv32im"),
             c.messages("", &format!("{name}.toml")),
             tin.messages(&format!("import \"../{name}.tin\";"), "rv32im"),
         ]

@@ -39,6 +39,7 @@ class App {
     const refresh = () => void this.refresh();
     const isPair = data.configurations.length > 1;
     this.data = data;
+    this.opened = data.drafts.map((draft) => draft.text);
     this.menu = pick("#draft", HTMLSelectElement);
     this.comparing = pick("#comparing input", HTMLInputElement);
     this.fields = { arguments: pick("#arguments", HTMLInputElement), input: pick("#input", HTMLTextAreaElement) };
@@ -86,7 +87,7 @@ class App {
     // Headers and descriptions may have been edited in another window.
     window.addEventListener("focus", () => {
       this.stamp = String(Math.random());
-      refresh();
+      void this.reread().finally(refresh);
     });
     window.addEventListener("beforeunload", (event) => {
       if (this.data.drafts.some((draft) => draft.text !== this.saved.get(draft.name))) event.preventDefault();
@@ -104,18 +105,35 @@ class App {
     editor.load(draft.text);
   }
 
+  /** The file itself follows the disk, unless it has been edited here. */
+  async reread() {
+    /** @type {Draft[]} */
+    const drafts = await fetch("drafts")
+      .then((response) => response.json())
+      .catch(() => []);
+    const [index, name] = [this.menu.selectedIndex, this.menu.value];
+    const text = drafts[index]?.text;
+    if (text !== undefined && text !== this.opened[index] && editor.area.value === this.opened[index]) {
+      this.opened[index] = text;
+      this.saved.set(name, text);
+      editor.load(text);
+    }
+  }
+
   download() {
     const link = make("a");
     link.download = this.menu.value.replace(/.*[\\/]/, "");
     link.href = URL.createObjectURL(new Blob([editor.area.value]));
     link.click();
     this.saved.set(this.menu.value, editor.area.value);
+    void this.refresh();
   }
 
   /** Whatever changes while an answer is awaited is shown by one more round. */
   async refresh() {
     const edits = { text: editor.area.value, arguments: this.fields.arguments.value, input: this.fields.input.value };
     Object.assign(this.data.drafts[this.menu.selectedIndex], edits);
+    pick("#unsaved", HTMLSpanElement).hidden = edits.text === this.saved.get(this.menu.value);
     this.isBehind = true;
     if (this.isBusy) return;
     const main = pick("main", HTMLElement);

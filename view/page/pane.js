@@ -8,10 +8,18 @@ const STAGES = [
   ["ir", "IR", "Blocks and jumps, with each variable in a slot. Each access is coloured by its alias class."],
   ["ssa", "SSA", "Each value is made once. Blocks take parameters where paths join."],
   ["passes", "Passes", ""],
-  ["optimised", "Optimised", "After the last pass. Functions that were inlined are now within their callers."],
+  [
+    "optimised",
+    "Optimised",
+    "After the last pass. Functions that were inlined are within their callers, and those never called are gone.",
+  ],
   ["selected", "Selected", "The machine's instructions, on as many values as they like."],
   ["registers", "Registers", "Each bar is a value's stay in a register. What does not fit is spilled and reloaded."],
-  ["assembly", "Assembly", "The final code. The library and the data are folded at the end."],
+  [
+    "assembly",
+    "Assembly",
+    "The final code, without functions that are inlined or never called. The library and data are folded.",
+  ],
   ["bytes", "Bytes", "The linked program, with addresses and encodings."],
   ["run", "Run", "What the program printed in the simulator, and what it cost."],
 ];

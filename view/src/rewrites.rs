@@ -199,13 +199,21 @@ impl<'a> Drawing<'a> {
         }
     }
 
-    /// An operation is opened if the result uses something within it. If that uses nothing, the topmost are.
+    /// An operation is opened if the result uses something within it. If that uses nothing, the topmost are. So is one
+    /// of whose bits something is known, as the rule may rest on that.
     fn old_node(&mut self, value: Value, depth: usize) -> Node {
-        let is_opened = self.holds_shared(value, depth) || self.shared.is_empty() && depth == MAX_DEPTH;
-        match self.shown.function.values[value].def {
-            Def::Op(op, args) if is_opened && !self.shared.contains(&value) => {
+        let (function, is_shared) = (self.shown.function, self.shared.contains(&value));
+        let is_opened = !is_shared && (self.holds_shared(value, depth) || self.shared.is_empty() && depth == MAX_DEPTH);
+        let limits_bits = |op| matches!(op, Op::And | Op::Or | Op::Shl | Op::LShr | Op::ZExt | Op::URem | Op::UDiv);
+        match function.values[value].def {
+            Def::Op(op, args) if is_opened => {
                 self.touch(value);
                 Node::of(op, args[..op.arity()].iter().map(|&arg| self.old_node(arg, depth - 1)).collect())
+            }
+            Def::Op(op, args) if limits_bits(op) => {
+                let children = args[..op.arity()].iter().map(|&arg| self.leaf_untouched(arg)).collect();
+                let leaf = self.leaf(value);
+                Node { text: format!("{} = {}", leaf.text, op.name()), children, ..leaf }
             }
             _ => self.leaf(value),
         }
@@ -222,6 +230,10 @@ impl<'a> Drawing<'a> {
 
     fn leaf(&mut self, value: Value) -> Node {
         self.touch(value);
+        self.leaf_untouched(value)
+    }
+
+    fn leaf_untouched(&self, value: Value) -> Node {
         let name = self.shown.printer().value(value);
         let text = self.variable(value).map_or(name.clone(), |variable| format!("{variable} ({name})"));
         Node { text, is_kept: true, children: Vec::new() }

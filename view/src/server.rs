@@ -11,7 +11,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use isakit_source::Sources;
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use tiny_http::{Header, Method, Request, Response};
 
 use crate::compilation::Compilation;
@@ -105,6 +105,10 @@ impl Server {
             (_, None) => Err((403, "use the whole address that `isakit view` printed".into())),
             (Method::Get, Some("")) => {
                 Ok(("text/html; charset=utf-8", page::live(&self.subject).map_err(|error| (500, error.message))?))
+            }
+            (Method::Get, Some("drafts")) => {
+                let drafts = self.subject.drafts(&mut Sources::default()).map_err(|error| (500, error.message))?;
+                Ok(("application/json", json!(drafts).to_string()))
             }
             (Method::Post, Some("parts")) => Ok(("application/json", self.parts(question(request)?).to_string())),
             _ => Err((404, "there is no such page".into())),
