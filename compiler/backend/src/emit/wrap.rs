@@ -60,7 +60,7 @@ pub fn shrink_wrap(target: &Target, frame: &Frame, segments: &mut Segments, for_
     }
     // So each of these follows a fork, and has no other way in.
     let bare = || (0..count).filter(|&segment| !is_framed[segment]);
-    let starts = Vec::from_iter(bare().flat_map(|it| successors(it)).copied().filter(|&it| is_framed[it]));
+    let starts = Vec::from_iter(bare().flat_map(&successors).copied().filter(|&it| is_framed[it]));
     let saved: f32 = bare().filter(|&it| successors(it).is_empty()).map(|it| segments.all[it].weight).sum();
     (saved > MIN_SAVED * segments.all[0].weight && starts.len() <= if for_speed { MAX_PROLOGUES } else { 1 })
         .then_some(())?;
