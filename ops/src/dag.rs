@@ -101,6 +101,19 @@ impl<L: Copy + Eq + Hash> Dag<L> {
         }
     }
 
+    /// The value of every node, each computed once.
+    pub fn evaluate_all(&self, leaf: &mut impl FnMut(L) -> u128) -> Vec<u128> {
+        let mut values = Vec::with_capacity(self.len());
+        for &(node, width) in &self.nodes {
+            values.push(match node {
+                Node::Const(bits) => bits,
+                Node::Leaf(kind) => leaf(kind) & crate::mask(width),
+                Node::Op(op, args) => crate::eval(op, self.width(args[0]), width, args.map(|arg| values[arg.index()])),
+            });
+        }
+        values
+    }
+
     fn intern(&mut self, node: Node<L>, width: Width) -> NodeId {
         NodeId(self.nodes.insert_full((node, width)).0 as u32)
     }

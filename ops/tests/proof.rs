@@ -47,7 +47,9 @@ fn proofs_agree_with_every_input() {
     tables.dedup();
     let mut outcomes: FxHashMap<(bool, bool), usize> = FxHashMap::default();
     for pair in tables.windows(2) {
-        *outcomes.entry((pair[0].0 == pair[1].0, are_provably_equal(&graph, pair[0].1, pair[1].1))).or_default() += 1;
+        *outcomes
+            .entry((pair[0].0 == pair[1].0, are_provably_equal(&graph, pair[0].1, pair[1].1, &mut 0)))
+            .or_default() += 1;
     }
     assert_eq!(outcomes.get(&(false, true)), None);
     assert!(outcomes[&(true, true)] > 300 && outcomes[&(false, false)] > 300, "{outcomes:?}");
@@ -61,5 +63,24 @@ fn products_are_multiplied_out() {
     let (difference, first, second) = (raw(Op::Sub, b, c), raw(Op::Mul, b, a), raw(Op::Mul, a, c));
     let (factored, expanded, other) =
         (raw(Op::Mul, a, difference), raw(Op::Sub, first, second), raw(Op::Add, first, second));
-    assert!(are_provably_equal(&graph, factored, expanded) && !are_provably_equal(&graph, factored, other));
+    assert!(
+        are_provably_equal(&graph, factored, expanded, &mut 0) && !are_provably_equal(&graph, factored, other, &mut 0)
+    );
+}
+
+/// The diagrams of a shifted sum are large, and these two differ for one input in 256.
+#[test]
+fn two_ways_of_rounding_are_told_apart() {
+    let mut graph = Dag::default();
+    let [x, y, z] = [0, 1, 2].map(|leaf| graph.leaf(leaf, 32));
+    let (down, kept) = (graph.binary_const(Op::Add, x, 63), graph.binary_const(Op::LShr, x, 7));
+    let is_odd = graph.binary_const(Op::And, kept, 1);
+    let to_even = graph.binary(Op::Add, down, is_odd);
+    let [first, second] = [down, to_even].map(|sum| {
+        let rounded = graph.binary_const(Op::LShr, sum, 7);
+        [y, z].into_iter().fold(rounded, |total, term| graph.binary(Op::Add, total, term))
+    });
+    let mut patience = 1;
+    assert!(!are_provably_equal(&graph, first, second, &mut patience));
+    assert_eq!(patience, 1);
 }

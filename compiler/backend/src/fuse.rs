@@ -3,6 +3,8 @@
 //! A cut of a value is a few values from which it is computed. Each cut is tried on a set of inputs, and those whose
 //! result some instruction shares go on to a proof.
 
+use std::cell::Cell;
+
 use cranelift_entity::{EntitySet, SecondaryMap};
 use isakit_ir::{Def, Function, Schedule, Step, Value};
 use isakit_ops::{Build, Dag, NodeId, Op, Width, eval};
@@ -10,7 +12,7 @@ use isakit_source::Span;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
-use crate::target::{MAX_INPUTS, Target, trial_input};
+use crate::target::{MAX_INPUTS, Target, fusable_widths, trial_input};
 
 /// For each value, those with the fewest inputs are kept.
 const MAX_CUTS: usize = 40;
@@ -19,6 +21,8 @@ const MAX_OPERATIONS: usize = 32;
 const ROUTINE_COST: u32 = 10;
 /// The copies of one branch become choices only if more than this many are fused for each that is not.
 const UNFUSED_LOSS: i32 = 2;
+/// How many long searches for a proof may fail in one function. An inlined expression fails alike in every copy.
+const PATIENCE: u32 = 1;
 
 /// An instruction, and for each of its inputs which of a cut's it is.
 type Candidate = (usize, SmallVec<[usize; MAX_INPUTS]>);
@@ -39,7 +43,8 @@ pub fn fuse(target: &Target, function: &Function, schedule: &Schedule) -> Fused 
     if target.fusions().most_inputs == 0 {
         return fused;
     }
-    let mut finder = Finder { target, function, uses: function.use_counts(), cuts: FxHashMap::default() };
+    let mut finder =
+        Finder { target, function, uses: function.use_counts(), cuts: FxHashMap::default(), patience: PATIENCE.into() };
     // An addressing mode may form these for nothing.
     let addresses = function.placed_effects().filter_map(|effect| Some(effect.memory_access()?.1));
     let addresses = FxHashSet::from_iter(addresses.flat_map(|address| [address, function.base_and_offset(address).0]));
@@ -87,6 +92,7 @@ struct Finder<'a> {
     uses: SecondaryMap<Value, u32>,
     /// For the operations of one block.
     cuts: FxHashMap<Value, Vec<Cut>>,
+    patience: Cell<u32>,
 }
 
 impl Finder<'_> {
@@ -97,7 +103,8 @@ impl Finder<'_> {
         }
         let mut cuts: Vec<Cut> = vec![Cut::new()];
         for &operand in function.operands(value) {
-            let is_input = [1, self.target.machine.word].contains(&function.values[operand].width);
+            let width = function.values[operand].width;
+            let is_input = width == 1 || fusable_widths(self.target.machine.word).any(|it| it == width);
             let ends = is_input
                 .then(|| smallvec![operand])
                 .into_iter()
@@ -125,13 +132,15 @@ impl Finder<'_> {
     /// The instruction that saves most, if any saves something.
     fn best(&self, root: Value) -> Option<Choice> {
         let (function, fusions) = (self.function, self.target.fusions());
-        (self.uses[root] > 0 && function.values[root].width == self.target.machine.word).then_some(())?;
+        let width = function.values[root].width;
+        (self.uses[root] > 0 && fusable_widths(self.target.machine.word).any(|it| it == width)).then_some(())?;
         let mut best: Option<(u32, Choice)> = None;
         let mut done = SmallVec::new();
         for cut in self.cuts.get(&root)? {
             done.clear();
             let Some(result) = self.fold(root, cut, &mut done, &mut FirstTrial) else { continue };
-            let fingerprint = (cut.len(), cut.iter().position(|&value| function.values[value].width == 1), result);
+            let condition = cut.iter().position(|&value| function.values[value].width == 1);
+            let fingerprint = (cut.len(), condition, width, result);
             // A choice of a constant may equal an instruction only for the values that its inputs can have, as
             // `bit ? 7 : 0` is the lesser of 7 and a bit above that.
             let is_special = matches!(function.values[root].def, Def::Op(Op::Select, _))
@@ -163,19 +172,34 @@ impl Finder<'_> {
     fn proven(&self, root: Value, cut: &Cut, candidates: &[Candidate], as_known: bool) -> Option<Candidate> {
         candidates.first()?;
         let (function, mut expression) = (self.function, Expression::default());
+        let mut registers = Vec::new();
         for (index, &value) in cut.iter().enumerate() {
             let (width, graph) = (function.values[value].width, &mut expression.graph);
-            let leaf = graph.leaf(index, width);
-            expression.inputs.push(match function.values[value].def {
+            // The bits above a narrow value may be anything, but a condition has none.
+            let held = if width == 1 { 1 } else { self.target.machine.word };
+            let (leaf, as_known) = (graph.leaf(index, held), as_known && held == width);
+            let register = match function.values[value].def {
                 Def::Const(bits) if as_known => graph.constant(width, bits),
                 Def::Op(Op::And, [_, kept, _]) if as_known && let Some(bits) = function.constant_of(kept) => {
                     graph.binary_const(Op::And, leaf, bits)
                 }
                 _ => leaf,
-            });
+            };
+            registers.push(register);
+            expression.inputs.push(graph.resize(register, width, false));
         }
         let node = self.fold(root, cut, &mut SmallVec::new(), &mut expression)?;
-        self.target.fusions().find(candidates, &mut expression.graph, node, &expression.inputs)
+        let mut find = |patience: &mut u32| {
+            self.target.fusions().find(candidates, &mut expression.graph, node, &registers, patience)
+        };
+        // Algebra cannot see through a change of width, so most of such searches would be over products, and fail.
+        if expression.inputs != registers || function.values[root].width < self.target.machine.word {
+            return find(&mut 0);
+        }
+        let mut patience = self.patience.get();
+        let found = find(&mut patience);
+        self.patience.set(patience);
+        found
     }
 
     /// Builds something for `value` from what is built for its operands, down to the cut; `None` if they are too many.

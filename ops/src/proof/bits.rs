@@ -9,9 +9,6 @@ use rustc_hash::FxHashMap;
 
 use crate::{Dag, Graph, Node, NodeId, Op};
 
-/// Products of two inputs have no small diagram, so the search must end somewhere.
-const MAX_STEPS: usize = 400_000;
-
 type Bit = u32;
 /// Least significant first.
 type Bits = Vec<Bit>;
@@ -19,10 +16,10 @@ type Bits = Vec<Bit>;
 const FALSE: Bit = 0;
 const TRUE: Bit = 1;
 
-/// `None` if the diagrams grow too large, or an operator has none.
-pub fn are_equal<L: Copy + Eq + Hash>(graph: &Dag<L>, x: NodeId, y: NodeId) -> Option<bool> {
+/// `None` if the diagrams take more steps than this, or an operator has none.
+pub fn are_equal<L: Copy + Eq + Hash>(graph: &Dag<L>, x: NodeId, y: NodeId, max_steps: usize) -> Option<bool> {
     let constants = vec![(u64::MAX, [FALSE; 2]), (u64::MAX, [TRUE; 2])];
-    let mut diagrams = Diagrams { nodes: constants, ..Diagrams::default() };
+    let mut diagrams = Diagrams { nodes: constants, max_steps, ..Diagrams::default() };
     Some(diagrams.of(graph, x)? == diagrams.of(graph, y)?)
 }
 
@@ -33,6 +30,7 @@ struct Diagrams {
     numbers: FxHashMap<(u64, [Bit; 2]), Bit>,
     choices: FxHashMap<[Bit; 3], Bit>,
     of_node: FxHashMap<NodeId, Bits>,
+    max_steps: usize,
 }
 
 impl Diagrams {
@@ -129,7 +127,7 @@ impl Diagrams {
             [_, TRUE, FALSE] => return Some(condition),
             _ if condition == FALSE || then == otherwise => return Some(otherwise),
             _ if let Some(&known) = self.choices.get(&all) => return Some(known),
-            _ => (self.choices.len() < MAX_STEPS).then_some(())?,
+            _ => (self.choices.len() < self.max_steps).then_some(())?,
         }
         let variable = all.iter().map(|&bit| self.nodes[bit as usize].0).min()?;
         let mut given = |side: usize| {

@@ -16,8 +16,9 @@ const TRIALS: usize = 24;
 /// For each of an instruction's inputs, which of an expression's it is.
 pub type Order = SmallVec<[usize; MAX_INPUTS]>;
 
-/// What is looked up: the number of inputs, the one that is a condition, and the result of the first trial.
-pub type Fingerprint = (usize, Option<usize>, u128);
+/// What is looked up: the number of inputs, the one that is a condition, and the result's width and its value in the
+/// first trial.
+pub type Fingerprint = (usize, Option<usize>, Width, u128);
 
 #[derive(Debug, Default)]
 pub struct Fusions {
@@ -29,6 +30,11 @@ pub struct Fusions {
     candidates: FxHashMap<Fingerprint, Vec<(usize, Order)>>,
     /// For each number of inputs, those that choose, with their inputs in every order.
     choosers: [Vec<(usize, Order)>; MAX_INPUTS + 1],
+}
+
+/// An instruction may also compute a narrow value, in the low bits of its result.
+pub fn fusable_widths(word: Width) -> impl Iterator<Item = Width> {
+    [8, 16, 32].into_iter().filter(move |&width| width < word).chain([word])
 }
 
 /// The value of an input in a trial. In the later ones it is small, or at an edge, or like another.
@@ -71,8 +77,11 @@ impl Target {
             for condition in std::iter::once(None).chain((0..inputs.len()).map(Some)) {
                 let mut input =
                     |input: usize| trial_input(0, order[input], if condition == Some(order[input]) { 1 } else { word });
-                let fingerprint = (inputs.len(), condition, meaning.evaluate(root, &mut input));
-                fusions.candidates.entry(fingerprint).or_default().push((index, order.clone()));
+                let result = meaning.evaluate(root, &mut input);
+                for width in fusable_widths(word) {
+                    let fingerprint = (inputs.len(), condition, width, result & mask(width));
+                    fusions.candidates.entry(fingerprint).or_default().push((index, order.clone()));
+                }
             }
         }
         fusions.most_inputs = fusions.most_inputs.max(inputs.len());
@@ -137,6 +146,7 @@ impl Fusions {
         graph: &mut Dag<usize>,
         root: NodeId,
         leaves: &[NodeId],
+        patience: &mut u32,
     ) -> Option<(usize, Order)> {
         let widths = Vec::from_iter(leaves.iter().map(|&leaf| graph.width(leaf)));
         let computes_it = |(index, order): &&(usize, Order)| {
@@ -144,12 +154,13 @@ impl Fusions {
             let mut input =
                 |graph: &mut Dag<usize>, input: usize, width| graph.resize(leaves[order[input]], width, false);
             let own = meaning.copy_into(*own, graph, &mut vec![None; meaning.len()], &mut input);
+            let own = graph.resize(own, graph.width(root), false);
             let agree = |trial| {
                 let [first, second] =
                     [root, own].map(|node| graph.evaluate(node, &mut |leaf| trial_input(trial, leaf, widths[leaf])));
                 first == second
             };
-            (0..TRIALS).all(agree) && are_provably_equal(graph, root, own)
+            (0..TRIALS).all(agree) && are_provably_equal(graph, root, own, patience)
         };
         candidates.iter().find(computes_it).cloned()
     }

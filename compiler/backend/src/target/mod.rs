@@ -37,7 +37,7 @@ use isakit_spec::{Endian, Machine, OperandKind, Platform};
 pub use aims::Reach;
 pub use control::{Convention, IndirectCall};
 pub use encodings::Opcode;
-pub use fused::{MAX_INPUTS, trial_input};
+pub use fused::{MAX_INPUTS, fusable_widths, trial_input};
 pub use literals::LITERAL_SLOT;
 pub use moves::Hop;
 pub use registers::{Bank, Reg, RegSet, Registers, members};

@@ -62,10 +62,23 @@ fn usual_instructions_are_used() {
             saturated,
             "long long s = (long long)(int)a + (int)b; return s > 0x7fffffff ? 0x7fffffff : s < -0x80000000LL ? -0x80000000LL : s;",
         ),
+        (
+            "let p = (rs1 ^ rs1 << 7) & 0xffff; let q = p ^ p >> 9; rd = q ^ q << 8",
+            "static unsigned short s = 1; s ^= s << 7; s ^= s >> 9; s ^= s << 8; return s;",
+        ),
+        ("rd = rd ^ rs1 ^ rs2", "static volatile unsigned char x, y, z; x = a, y = b, z = c; x = x ^ y ^ z; return x;"),
         (count_ones, "return __builtin_popcount(a);"),
     ];
     let unused: Vec<_> = cases.par_iter().filter(|(semantics, body)| !is_used(semantics, body)).collect();
     assert!(unused.is_empty(), "{unused:#?}");
+}
+
+#[test]
+fn the_bits_above_a_narrow_value_are_not_taken_for_zeros() {
+    let body = "unsigned short x = a + b, y = c; x = x >> 3 ^ y; static volatile unsigned short z; z = x; return z;";
+    // Whether or not it is used, the results are compared.
+    is_used("rd = rs1 >> 3 ^ rs2", body);
+    assert!(is_used("rd = (rs1 & 0xffff) >> 3 ^ rs2", body));
 }
 
 #[test]
