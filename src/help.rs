@@ -12,6 +12,7 @@ const EXAMPLES: &[&str] = &[
     "sweep programs/sha256.tin --registers 3..8",
     "sweep programs/crc.tin --registers 3..8 --shard 1/1 -o 1.shard",
     "merge programs/crc.tin --registers 3..8 --from 1.shard",
+    "suggest programs/crc.tin --isa vexriscv --count 1 -o fast.toml",
     "profile programs/huffman.c --isa vexriscv",
     "debug programs/firstnfibs.tin --arg 20",
     "graph cfg programs/sort.tin -o sort.svg",

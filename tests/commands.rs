@@ -23,6 +23,7 @@ mod commands {
     mod run;
     mod shards;
     mod studies;
+    mod suggest;
     mod support;
     mod sweep;
     mod sweep_cache;

@@ -12,6 +12,7 @@ mod new;
 mod profile;
 mod run;
 mod shell;
+mod suggest;
 mod sweep;
 mod view;
 
@@ -31,6 +32,8 @@ pub enum Command {
     Sweep(sweep::Arguments),
     /// Report on a sweep that was run in shards
     Merge(sweep::MergeArguments),
+    /// Find the instructions that would speed programs up, and those that they can do without
+    Suggest(suggest::Arguments),
     /// Show where a program's cycles go, or draw its instructions in the pipeline
     Profile(profile::Arguments),
     /// Step through a program, forwards and backwards
@@ -64,6 +67,7 @@ impl Command {
             Command::Cc(arguments) => cc::execute(arguments, sources)?,
             Command::Sweep(arguments) => sweep::execute(arguments, sources)?,
             Command::Merge(arguments) => sweep::merge(arguments, sources)?,
+            Command::Suggest(arguments) => suggest::execute(arguments, sources)?,
             Command::Profile(arguments) => profile::execute(arguments, sources)?,
             Command::Debug(arguments) => debug::execute(arguments, sources)?,
             Command::Graph(arguments) => graph::execute(arguments, sources)?,

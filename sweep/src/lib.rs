@@ -18,9 +18,10 @@ mod table;
 mod tool;
 
 pub use cache::Cache;
+pub use digest::Digest;
 pub use format::Format;
-pub use report::{Part, Report};
-pub use run::{Progress, Results, Work};
+pub use report::{Part, Report, mean};
+pub use run::{Capture, Progress, Results, Work, isolated, on_all_cores};
 pub use shard::Shard;
 pub use study::{Axis, Formula, Program, RegisterCounts, Setting, Study, Written};
-pub use sweep::Sweep;
+pub use sweep::{DEFAULT_MAX_INSTRUCTIONS, Sweep};

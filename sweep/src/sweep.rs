@@ -16,7 +16,7 @@ use crate::study::{all_placed, cell_of};
 use crate::{Program, Study, Written, report};
 
 /// What a point may execute unless told otherwise, so that an endless loop cannot hang the sweep.
-const DEFAULT_MAX_INSTRUCTIONS: u64 = 1_000_000_000;
+pub const DEFAULT_MAX_INSTRUCTIONS: u64 = 1_000_000_000;
 /// The columns that say where a point is, besides the axes.
 pub const COORDINATES: [&str; 4] = ["program", "isa", "level", "registers"];
 

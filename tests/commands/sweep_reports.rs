@@ -159,3 +159,16 @@ fn the_page_holds_each_point_s_assembly() {
         folder.isakit(&format!("disasm sort.tin --registers {registers}")).prints(&listing);
     }
 }
+
+#[test]
+fn a_summary_says_what_it_was_made_from() {
+    let folder = Folder::new();
+    folder.write("main.c", "#include \"status.h\"\nint main(void) { return STATUS; }");
+    let hashes = ["0", "1", "0"].map(|status| {
+        folder.write("status.h", format!("#define STATUS {status}"));
+        let ran = folder.isakit("sweep main.c --show designs --format json").exits(0);
+        assert!(ran.column("tool")[0].as_str().unwrap().contains(env!("CARGO_PKG_VERSION")));
+        ran.column("sweep_hash")
+    });
+    assert!(hashes[0] != hashes[1] && hashes[0] == hashes[2], "{hashes:?}");
+}

@@ -114,7 +114,9 @@ fn main() -> Result<()> {
         Task::Abi(arguments) => abi::run(&arguments),
         Task::Extensions => extensions::run(),
         Task::Library(arguments) => library::run(&arguments),
-        Task::Bench(arguments) if arguments.is_whole() => bench::run(&arguments).and(code::run(&Default::default())),
+        Task::Bench(arguments) if arguments.is_whole() => {
+            bench::run(&arguments).and(code::run(&Default::default())).and(studies::bench())
+        }
         Task::Bench(arguments) => bench::run(&arguments),
         Task::Code(arguments) => code::run(&arguments),
         Task::BenchMachines(arguments) => bench_machines::run(&arguments),

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use isakit_source::{Diagnostic, Sources};
 use isakit_sweep::{Cache, Format, Part, Report, Results, Shard, Sweep};
 
-use self::progress::Progress;
+pub(super) use self::progress::Progress;
 use self::slurm::Slurm;
 use self::study::StudyArguments;
 use crate::options::one_of;

@@ -55,7 +55,7 @@ pub fn sheet(report: &Report, tables: &[&Table]) -> Result<String, Diagnostic> {
     }
     let inputs = report.table(Part::Inputs).map(super::records::csv).unwrap_or_default();
     let inputs = Vec::from_iter(inputs.lines().map(crate::cell::printable)).join("\n");
-    let (bottom, footer) = (top + LINE, format!("{}, sweep {}", tool::name(), report.sweep.identity()));
+    let (bottom, footer) = (top + LINE, format!("{}, sweep {}", tool::name(), report.hash));
     Ok(format!(
         "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{WIDTH}\" height=\"{bottom}\" viewBox=\"0 0 {WIDTH} {bottom}\">\n\
          <title>{}</title>\n<desc>{}</desc>\n<rect width=\"100%\" height=\"100%\" fill=\"white\"/>\n{body}\

@@ -17,11 +17,15 @@ use isakit_reports::Row;
 use isakit_source::{Diagnostic, Diagnostics};
 
 use self::designs::Designs;
+pub use self::designs::mean;
 pub(crate) use self::points::axis_names;
 use crate::cell::Cell;
+use crate::digest::Digest;
 use crate::run::Outcome;
 use crate::table::{Column, Role, Table};
 use crate::{Results, Sweep, tool};
+
+const SWEEP_HASH: &str = "sweep_hash";
 
 /// A kind of table. A report has those that its study gives a meaning to, in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,6 +45,8 @@ pub struct Report<'a> {
     pub(crate) outcomes: Vec<Outcome>,
     pub(crate) designs: Designs,
     pub(crate) tables: Vec<Table>,
+    /// Of the build, the options and every file that was read.
+    pub(crate) hash: String,
     /// Each error once, with a note of the points that it failed.
     pub errors: Diagnostics,
     /// The name of each file that was read.
@@ -85,9 +91,12 @@ impl<'a> Report<'a> {
         ];
         let files = sweep.files(&included);
         let inputs = sweep.study.origin.iter().cloned().chain(files.clone());
-        let inputs = inputs_table(sweep, inputs.map(|(name, digest)| (name, digest.to_string())).collect());
-        let tables = [points, means].into_iter().chain(views.into_iter().flatten()).chain([inputs]).collect();
-        Ok(Report { sweep, outcomes, designs, tables, errors, files: files.into_keys().collect() })
+        // The sweep's own identity is known before it runs, so it leaves out what the programs include.
+        let hash = Digest::of(&(sweep.identity(), &files)).short();
+        let inputs = inputs_table(&hash, inputs.map(|(name, digest)| (name, digest.to_string())).collect());
+        let summaries = [means].into_iter().chain(views.into_iter().flatten()).chain([inputs]);
+        let tables = [points].into_iter().chain(summaries.map(|table| stamped(table, &hash))).collect();
+        Ok(Report { sweep, outcomes, designs, tables, hash, errors, files: files.into_keys().collect() })
     }
 
     pub(crate) fn title(&self) -> String {
@@ -142,11 +151,19 @@ fn failures(sweep: &Sweep, outcomes: &[Outcome]) -> (Vec<Option<String>>, Diagno
     (statuses, distinct.into_iter().map(note).collect())
 }
 
-fn inputs_table(sweep: &Sweep, files: Vec<(String, String)>) -> Table {
+/// CSV and JSON hold one table, so each must say where it is from.
+fn stamped(mut table: Table, hash: &str) -> Table {
+    for (name, text) in [("tool", tool::name().as_str()), (SWEEP_HASH, hash)] {
+        table.columns.push(Column::new(name, Role::Detail, vec![Cell::text(text); table.rows()]));
+    }
+    table
+}
+
+fn inputs_table(hash: &str, files: Vec<(String, String)>) -> Table {
     let columns = vec![
         Column::new("file", Role::Label, files.iter().map(|file| Cell::text(&file.0))),
         Column::new("sha256", Role::Figure, files.iter().map(|file| Cell::text(&file.1))),
     ];
-    let note = format!("Measured by {}. With the options, these inputs make sweep {}.", tool::name(), sweep.identity());
+    let note = format!("Measured by {}. With the options, these inputs make sweep {hash}.", tool::name());
     Table { notes: vec![note], ..Table::new(Part::Inputs, "Inputs", columns) }
 }

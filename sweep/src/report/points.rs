@@ -139,7 +139,7 @@ fn check_name(name: &Written, known: &[String]) -> Result<(), Diagnostic> {
     } else if known.contains(text)
         || text.ends_with(RATIO)
         || text.starts_with(MIX)
-        || ["region", "chart", "pick"].contains(&text.as_str())
+        || ["region", "chart", "pick", super::SWEEP_HASH].contains(&text.as_str())
     {
         Err(name.error(format!("the name `{text}` is taken")))
     } else {

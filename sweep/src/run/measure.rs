@@ -45,7 +45,7 @@ pub struct Origin {
 
 /// Stands in for an output stream. It keeps only a digest, so memory does not grow with the number of points.
 #[derive(Default)]
-struct Capture {
+pub struct Capture {
     digest: Sha256,
     bytes: usize,
 }
@@ -67,11 +67,17 @@ pub fn measure(
     Ok(Measurement {
         costs: Costs::new(program, &outcome),
         exit_status: exit_status(&outcome).map_err(failure)?,
-        streams: [output, error].map(|stream| stream.digest.into()),
+        streams: [output, error].map(Capture::digest),
         read_counter: outcome.read_counter,
         mix: mix.finish(),
         origin,
     })
+}
+
+impl Capture {
+    pub fn digest(self) -> Digest {
+        self.digest.into()
+    }
 }
 
 impl Write for Capture {

@@ -30,7 +30,7 @@ use rayon::prelude::*;
 
 use self::family::Family;
 use self::front::Front;
-pub use self::measure::Measurement;
+pub use self::measure::{Capture, Measurement};
 use crate::digest::Digest;
 use crate::grid::Point;
 use crate::{Cache, Shard, Sweep};
@@ -191,7 +191,7 @@ impl std::fmt::Display for Work {
     }
 }
 
-fn on_all_cores<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T, Diagnostic> {
+pub fn on_all_cores<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T, Diagnostic> {
     let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).start_handler(|_| widen_heap()).build();
     Ok(pool.map_err(|cause| Diagnostic::new(format!("cannot start the sweep's threads: {cause}")))?.install(work))
 }
@@ -202,7 +202,7 @@ fn in_order<T: Send>(results: impl ParallelIterator<Item = Result<T, Diagnostic>
 }
 
 /// Keeps a defect of ours from costing more than the points that meet it.
-fn isolated<T>(work: impl FnOnce() -> Shared<T>) -> Shared<T> {
+pub fn isolated<T>(work: impl FnOnce() -> Shared<T>) -> Shared<T> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(failure(Diagnostic::new("internal error in isakit"))))
 }
 

@@ -5,16 +5,19 @@ mod manual;
 mod page;
 mod slurm;
 mod speed;
+mod suggest;
 
 use anyhow::Result;
 
 use crate::tools::Tools;
 
+const RUNS: u32 = 3;
+
 #[derive(clap::Subcommand)]
 pub enum Task {
     /// Times a sweep of the C benchmarks beside GCC, on one core and two, and from the cache
     Speed {
-        #[arg(long, default_value_t = 3)]
+        #[arg(long, default_value_t = RUNS)]
         runs: u32,
     },
     /// Runs 10,000 points: whole, killed and resumed, and with a shared, damaged or read-only cache
@@ -30,8 +33,19 @@ pub enum Task {
     },
     /// Opens a report's page in Chromium, offline, and clicks on it
     Page,
+    /// Measures what `isakit suggest` saves each benchmark, and how long it takes
+    Suggest(suggest::Arguments),
     /// Remakes the figures and plots of the manual's study
     Manual,
+}
+
+/// The figures that have targets.
+pub fn bench() -> Result<()> {
+    let tools = Tools::new()?;
+    println!("\nSweeps");
+    speed::run(&tools, RUNS)?;
+    println!("\nSuggested instructions");
+    suggest::run(&tools, &Default::default())
 }
 
 pub fn run(task: Task) -> Result<()> {
@@ -42,6 +56,7 @@ pub fn run(task: Task) -> Result<()> {
         Task::Slurm { is_isolated: false } => slurm::isolate(&tools),
         Task::Slurm { is_isolated: true } => slurm::run(&tools),
         Task::Page => page::run(&tools),
+        Task::Suggest(arguments) => suggest::run(&tools, &arguments),
         Task::Manual => manual::run(&tools),
     }
 }
