@@ -17,6 +17,7 @@ const EXAMPLES: &[&str] = &[
     "debug programs/firstnfibs.tin --arg 20",
     "graph cfg programs/sort.tin -o sort.svg",
     "view programs/firstnfibs.tin --arg 20 --registers 3,6 -o page.html",
+    "layout programs/layout/particles.c --isa vexriscv --diff",
     "disasm huffman --isa rv32im",
     "new mine.toml --style flags",
     "check mine.toml",

@@ -1,4 +1,4 @@
-//! The standard input of a program that may be run twice: once to train its compiler, and once for real.
+//! The standard input of a program that may be run unseen, to train its compiler or to measure it, and then for real.
 
 use std::io::{self, Cursor, IsTerminal, Read};
 use std::sync::Mutex;
@@ -8,15 +8,20 @@ use std::sync::Mutex;
 pub struct Input(Mutex<Vec<u8>>);
 
 /// A terminal gives training nothing, as the user could not see what was being asked.
-pub struct Training<'a>(&'a Input);
+struct Training<'a>(&'a Input);
 
 impl Input {
-    pub fn for_training(&self) -> Training<'_> {
-        Training(self)
+    /// Each call starts from the beginning.
+    pub fn for_training(&self) -> impl Read {
+        self.held().chain(Training(self))
     }
 
     pub fn whole(&self) -> impl Read + use<> {
-        Cursor::new(self.0.lock().expect("it is held only to copy").clone()).chain(io::stdin())
+        self.held().chain(io::stdin())
+    }
+
+    fn held(&self) -> Cursor<Vec<u8>> {
+        Cursor::new(self.0.lock().expect("it is held only to copy").clone())
     }
 }
 

@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use isakit_compiler::{Compiler, Level, Model, Options, analyse};
-use isakit_reports::{Build, Compiled, Inputs, Recipe};
+use isakit_reports::{Advice, Build, Compiled, Inputs, Recipe, Trial};
 use isakit_source::threads::while_working;
 use isakit_source::{Diagnostic, Diagnostics, Sources};
 use isakit_spec::Machine;
 
 use crate::input::Input;
-use crate::options::{self, DEFAULT_ISA, Translation};
+use crate::options::{self, DEFAULT_ISA, Layout, Translation};
 use crate::{Error, Result};
 
 #[derive(Clone, clap::Args)]
@@ -32,6 +32,8 @@ pub struct JobArguments {
     #[arg(long)]
     profile_guided: bool,
     #[command(flatten)]
+    layout: Layout,
+    #[command(flatten)]
     translation: Translation,
 }
 
@@ -45,7 +47,9 @@ pub struct Job {
     pub warnings: Warnings,
     pub input: Input,
     is_guided: bool,
-    recipe: Recipe,
+    /// What `--layout auto` did, which is said once the command has accepted it.
+    layout_summary: Option<String>,
+    pub recipe: Recipe,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -71,14 +75,44 @@ impl Warnings {
 
 impl Job {
     pub fn new(arguments: JobArguments, sources: &mut Sources) -> Result<Job> {
-        let JobArguments { files, isa, registers, level, profile_guided, translation } = arguments;
+        let JobArguments { files, isa, registers, level, profile_guided, layout, translation } = arguments;
         let machine = isakit_spec::load(sources, &isa, &translation.settings);
         let (machine, inputs) = both(machine.map(Arc::new), Inputs::read(sources, &files))?;
         let recipe = translation.recipe(std::slice::from_ref(&inputs), level.is_some(), registers.is_some())?;
         if profile_guided && !inputs.has_compiled() {
             return Err(Error::usage("`--profile-guided` is for C or Tin, and there is none"));
         }
-        Ok(Job { is_guided: profile_guided, ..Job::of(machine, inputs, recipe, level, registers)? })
+        let mut job = Job { is_guided: profile_guided, ..Job::of(machine, inputs, recipe, level, registers)? };
+        if layout.is_auto() {
+            job.split_arrays(sources)?;
+        }
+        Ok(job)
+    }
+
+    /// The inner error is that the program did not exit.
+    pub fn advise(
+        &self,
+        sources: &Sources,
+        simulation: isakit_simulator::Options,
+    ) -> Result<Result<Advice, Diagnostic>> {
+        let compiler = self.compiler()?.filter(|_| !self.inputs.compiled.is_empty());
+        let compiler = compiler.ok_or_else(|| Error::usage("layouts are changed in C or Tin, and there is none"))?;
+        let Job { machine, inputs, recipe, registers, .. } = self;
+        let (level, registers) = (self.options.level, *registers);
+        let input = &|| Box::new(self.input.for_training()) as _;
+        Ok(Trial { sources, machine, compiler, inputs, recipe, level, registers, simulation, input }.advise()?)
+    }
+
+    fn split_arrays(&mut self, sources: &Sources) -> Result<()> {
+        self.layout_summary = Some(match self.advise(sources, Default::default())? {
+            Ok(advice) => {
+                self.inputs.rewrite(sources, &advice.rewrites);
+                self.options.other_c = self.recipe.options_for(&self.inputs).other_c;
+                advice.summary()
+            }
+            Err(stop) => format!("warning: {}", stop.message),
+        });
+        Ok(())
     }
 
     pub fn of(
@@ -92,7 +126,18 @@ impl Job {
         let compiler = inputs.has_compiled().then(|| Model::check(&machine).map(|()| OnceLock::new())).transpose()?;
         let registers = registers.or_else(|| inputs.registers());
         let (warnings, input) = Default::default();
-        Ok(Job { inputs, machine, compiler, options, registers, warnings, input, is_guided: false, recipe })
+        Ok(Job {
+            inputs,
+            machine,
+            compiler,
+            options,
+            registers,
+            warnings,
+            input,
+            is_guided: false,
+            layout_summary: None,
+            recipe,
+        })
     }
 
     /// For a command's only job. Freeing all that has been derived would take a thirtieth of a small one's time.
@@ -107,8 +152,9 @@ impl Job {
 
     /// Training needs a whole program, and takes input that only a plain run is given again.
     pub fn refuse_training(&self, purpose: &str) -> Result<()> {
-        let error = || Diagnostic::new(format!("`--profile-guided` cannot be used for {purpose}"));
-        if self.is_guided {
+        let option = if self.is_guided { "--profile-guided" } else { "--layout auto" };
+        let error = || Diagnostic::new(format!("`{option}` cannot be used for {purpose}"));
+        if self.is_guided || self.layout_summary.is_some() {
             Err(Error::Usage(error().help("`build` an executable with it, and use that")))
         } else {
             Ok(())
@@ -132,6 +178,7 @@ impl Job {
         let compiled = self.compiler.as_ref().map(|_| self.compile(sources, &options, build.as_ref().ok())).transpose();
         self.compiler()?;
         let (compiled, build) = both(compiled, build)?;
+        self.layout_summary.iter().for_each(|summary| crate::output::note(&format!("{summary}\n")));
         Ok((build, compiled))
     }
 

@@ -50,6 +50,19 @@ pub struct Simulation {
     no_timing: bool,
 }
 
+#[derive(Clone, Copy, clap::Args)]
+pub struct Layout {
+    /// With `auto`, first make the changes that `isakit layout` proposes, in memory
+    #[arg(long, default_value = "off", action = clap::ArgAction::Set, value_parser = one_of([("off", false), ("auto", true)]))]
+    layout: bool,
+}
+
+impl Layout {
+    pub fn is_auto(self) -> bool {
+        self.layout
+    }
+}
+
 impl Translation {
     pub fn recipe(&self, programs: &[Inputs], has_level: bool, has_registers: bool) -> Result<Recipe> {
         self.refuse_unused(programs, has_level, has_registers)?;

@@ -12,6 +12,7 @@ mod commands {
     mod help;
     mod images;
     mod interrupts;
+    mod layout;
     mod lc3;
     mod linking;
     mod mistakes;

@@ -6,6 +6,7 @@
 mod build;
 mod format;
 mod inputs;
+mod layout;
 mod record;
 mod row;
 mod trace;
@@ -14,7 +15,9 @@ mod training;
 pub use build::{Build, Compiled, Recipe, definition};
 pub use format::{escape_markdown, integer, summary, with_separators};
 pub use inputs::{Inputs, Language, working_folder};
+pub use isakit_layout::Rewrite;
 pub use isakit_source::threads::{STACK_BYTES, widen_heap};
+pub use layout::{Advice, Behaviour, Run, Trial};
 pub use record::json_object;
 pub use row::{Costs, Row, exit_status, level_name};
 pub use trace::{Comparison, trace_line};

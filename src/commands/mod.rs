@@ -7,6 +7,7 @@ mod debug;
 mod disasm;
 mod examples;
 mod graph;
+mod layout;
 mod machines;
 mod new;
 mod profile;
@@ -42,6 +43,8 @@ pub enum Command {
     Graph(graph::Arguments),
     /// Open a page that shows each step of the compiler's work as you type
     View(view::Arguments),
+    /// Split arrays of structs into columns, or hot and cold parts, where that is safe and saves cycles
+    Layout(layout::Arguments),
     /// List the instructions of an executable, an object or a source
     Disasm(disasm::Arguments),
     /// Write a description to start from
@@ -72,6 +75,7 @@ impl Command {
             Command::Debug(arguments) => debug::execute(arguments, sources)?,
             Command::Graph(arguments) => graph::execute(arguments, sources)?,
             Command::View(arguments) => view::execute(arguments, sources)?,
+            Command::Layout(arguments) => layout::execute(arguments, sources)?,
             Command::Disasm(arguments) => disasm::execute(arguments, sources)?,
             Command::New(arguments) => new::execute(arguments)?,
             Command::Check(arguments) => return check::execute(arguments, sources),

@@ -9,6 +9,7 @@ mod cell;
 mod digest;
 mod format;
 mod grid;
+mod layout;
 mod report;
 mod run;
 mod shard;

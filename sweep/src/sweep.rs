@@ -92,6 +92,9 @@ impl Sweep {
         if !errors.is_empty() {
             return Err(errors);
         }
+        if sweep.study.splits_arrays {
+            sweep.split_arrays(&firsts[0].1);
+        }
         sweep.isas.iter_mut().zip(firsts).for_each(|(isa, first)| isa.first = Some(first));
         let known = sweep.known_names(COORDINATES.map(String::from).into_iter().chain(sweep.axis_names.clone()));
         sweep.study.constraints.iter().try_for_each(|constraint| constraint.check(&known))?;

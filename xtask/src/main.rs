@@ -16,6 +16,7 @@ mod fuzz;
 mod graphs;
 mod images;
 mod interop;
+mod layout;
 mod library;
 mod linking;
 mod native;
@@ -68,6 +69,8 @@ enum Task {
     DebugBench(bench::Selection),
     /// Checks every kind of graph with Graphviz, and times a large one
     Graphs,
+    /// Measures what `isakit layout` saves, and has GCC compile the C that it writes
+    Layout,
     /// Checks profiles of GCC's executables with callgrind_annotate
     Profiles,
     /// Checks ROM images with Icarus Verilog, objcopy and SRecord
@@ -124,6 +127,7 @@ fn main() -> Result<()> {
         Task::DebugConformance => debug_conformance::run(),
         Task::DebugBench(selection) => debug_bench::run(&selection),
         Task::Graphs => graphs::run(),
+        Task::Layout => layout::run(),
         Task::Profiles => profiles::run(),
         Task::Images => images::run(),
         Task::Pictures => pictures::run(),

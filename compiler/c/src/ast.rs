@@ -1,6 +1,7 @@
 //! The syntax tree.
 
 use isakit_hir::{Connective, Operator};
+use isakit_source::Span;
 
 use crate::origin::At;
 use crate::types::{Precision, Qualifiers, Rank};
@@ -108,7 +109,9 @@ pub struct Declarator<'a> {
     /// In the order that they apply to the specifiers' type.
     pub derivations: Vec<Derivation<'a>>,
     pub attributes: Vec<Attribute<'a>>,
+    /// Its name, if it has one.
     pub at: At,
+    pub whole: Span,
 }
 
 pub enum Derivation<'a> {

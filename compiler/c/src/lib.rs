@@ -2,6 +2,7 @@
 
 mod ast;
 mod check;
+mod layout;
 mod lexer;
 mod literal;
 mod origin;
@@ -18,6 +19,7 @@ use isakit_ir::DataModel;
 use isakit_source::stored::checksum;
 use isakit_source::{Diagnostic, Diagnostics, FileId, Line, Sources};
 
+pub use layout::Neighbours;
 use origin::Mistake;
 pub use preprocess::Expanded;
 use preprocess::{Preprocessed, Purpose};
@@ -56,6 +58,21 @@ pub fn compile(
         )?;
         warnings.extend(found.into_iter().filter_map(|warning| Some(input.origins.explain(warning)?.into_warning())));
         Ok(program)
+    })
+}
+
+/// What must be known of a file that compiles, in order to split its arrays. Its words are added to `names`.
+pub fn layout_unit(
+    sources: &Sources,
+    file: FileId,
+    options: &Options,
+    neighbours: &Neighbours,
+    names: &mut isakit_layout::Names,
+) -> Result<isakit_layout::unit::Unit, Diagnostics> {
+    options.defines.iter().for_each(|(name, _)| names.reserve(name));
+    with_tokens(sources, file, options, |input| {
+        let (declarations, text) = (parser::parse(input)?, layout::Text::new(sources, file, input, names));
+        Ok(layout::lower(&declarations, check::take_notes(&declarations, options.model), text, neighbours, names))
     })
 }
 

@@ -37,6 +37,10 @@ pub struct Origins<'a> {
 struct Expansion<'a> {
     name: &'a str,
     call: At,
+    /// The file that defines the macro.
+    home: FileId,
+    /// Whether an argument became a string, or part of another token.
+    quotes: bool,
 }
 
 impl At {
@@ -93,8 +97,21 @@ impl<'a> Origins<'a> {
         }
     }
 
-    pub fn add_expansion(&mut self, name: &'a str, call: At) -> ExpansionId {
-        self.expansions.push(Expansion { name, call })
+    pub fn add_expansion(&mut self, name: &'a str, call: At, home: FileId) -> ExpansionId {
+        self.expansions.push(Expansion { name, call, home, quotes: false })
+    }
+
+    pub fn note_quoting(&mut self, id: ExpansionId) {
+        self.expansions[id].quotes = true;
+    }
+
+    /// For each use of a macro: its text, the file that defines the macro, and whether it quotes an argument.
+    pub fn macro_calls(&self) -> impl Iterator<Item = (Span, FileId, bool)> {
+        self.expansions.values().map(|expansion| (expansion.call.span, expansion.home, expansion.quotes))
+    }
+
+    pub fn included(&self) -> impl Iterator<Item = FileId> {
+        self.includes.keys().copied()
     }
 
     pub fn add_include(&mut self, file: FileId, directive: Span) {

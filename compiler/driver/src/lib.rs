@@ -6,6 +6,7 @@
 mod front;
 mod gather;
 mod inspect;
+mod layout;
 mod libc;
 mod object;
 mod runtime;
@@ -33,6 +34,7 @@ pub use isakit_hir::Outline;
 pub use isakit_ir::DataModel;
 pub use isakit_ir::debug::Variables;
 pub use isakit_optimiser::{Level, Object, objects_of, pass_names, runs_pass, schedule};
+pub use layout::survey_arrays;
 pub use libc::is_in_library;
 pub use object::ObjectIr;
 pub use start::has_main;

@@ -44,6 +44,17 @@ pub fn compile_together(
     finish(program, errors)
 }
 
+/// What must be known of files that compile, in order to split their arrays. Their words are added to `names`.
+pub fn layout_unit(
+    sources: &Sources,
+    files: &[FileId],
+    model: DataModel,
+    names: &mut isakit_layout::Names,
+) -> isakit_layout::unit::Unit {
+    let modules = load::load(sources, files, &mut Vec::new());
+    check::layout_unit(sources, &modules, model, names)
+}
+
 /// One token to a line, each with its line number and its kind.
 pub fn dump_tokens(sources: &Sources, file: FileId) -> Result<Vec<Line>, Diagnostics> {
     let line =

@@ -21,6 +21,7 @@ pub(crate) struct ModuleId(u32);
 entity_impl!(ModuleId, "module");
 
 pub(crate) struct Module<'a> {
+    pub file: FileId,
     pub tree: File<'a>,
     /// What its first importer calls it. A file that the command names has none.
     pub name: Option<&'a str>,
@@ -66,7 +67,7 @@ fn identity(sources: &Sources, path: &Path) -> PathBuf {
 impl<'a> Loader<'a, '_> {
     fn add(&mut self, key: PathBuf, file: FileId, name: Option<&'a str>, is_library: bool) -> ModuleId {
         let tree = crate::parse_leniently(self.sources, file, self.errors);
-        let id = self.modules.push(Module { tree, name, is_library, imports: FxHashMap::default() });
+        let id = self.modules.push(Module { file, tree, name, is_library, imports: FxHashMap::default() });
         self.by_path.insert(key, id);
         id
     }

@@ -10,7 +10,7 @@ use isakit_spec::BUILT_IN;
 use isakit_sweep::{Axis, Formula, Program, RegisterCounts, Setting, Study, Sweep, Written};
 
 use super::absolute;
-use crate::options::{self, DEFAULT_ISA, Simulation, Translation};
+use crate::options::{self, DEFAULT_ISA, Layout, Simulation, Translation};
 use crate::{Error, Result};
 
 #[derive(clap::Args)]
@@ -48,6 +48,8 @@ pub struct StudyArguments {
     /// Count the instructions of each class, at the interpreter's speed
     #[arg(long)]
     mix: bool,
+    #[command(flatten)]
+    layout: Layout,
     #[command(flatten)]
     translation: Translation,
     #[command(flatten)]
@@ -111,6 +113,7 @@ impl StudyArguments {
         study.simulation.timing &= typed.timing;
         study.simulation.max_instructions = typed.max_instructions.or(study.simulation.max_instructions);
         study.counts_mix |= self.mix;
+        study.splits_arrays = self.layout.is_auto();
         Ok(())
     }
 

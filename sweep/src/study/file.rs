@@ -64,6 +64,7 @@ fn study(root: Node) -> Result<Study> {
             ..Default::default()
         },
         counts_mix: root.optional("mix", Node::flag)?.unwrap_or(false),
+        splits_arrays: false,
         baseline: root.optional("baseline", settings)?.unwrap_or_default(),
         columns: columns.map(|(name, node)| Ok((name, node.formula()?))).collect::<Result<_>>()?,
         pareto: root.optional("pareto", pair)?,

@@ -35,6 +35,7 @@ pub struct Study {
     pub simulation: isakit_simulator::Options,
     /// Whether to count the instructions of each class, which only the interpreter can.
     pub counts_mix: bool,
+    pub splits_arrays: bool,
     /// An axis that is not named here has its first value.
     pub baseline: Vec<Setting>,
     pub columns: Vec<(Written, Formula)>,

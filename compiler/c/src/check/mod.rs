@@ -20,6 +20,7 @@ mod jump;
 mod library;
 mod local;
 mod memory;
+mod notes;
 mod numeric;
 mod operator;
 mod overflow;
@@ -43,6 +44,7 @@ use external::{External, ExternalId};
 
 pub use builtin::has_builtin;
 pub use call::wrong_count;
+pub use notes::{Identity, Notes, take_notes};
 
 struct Checker<'a> {
     types: Types<'a>,
@@ -60,6 +62,8 @@ struct Checker<'a> {
     /// The record in a `va_list`, once it has been needed.
     list_state: Option<Type>,
     context: Context,
+    /// Only if arrays are to be split.
+    notes: Option<Box<Notes<'a>>>,
     mistakes: Vec<Mistake>,
     warnings: Vec<Mistake>,
 }
@@ -115,10 +119,7 @@ pub fn check(
 ) -> Result<Program, Vec<Mistake>> {
     let mut checker = Checker::new(model);
     checker.assembly.file = file_number;
-    for declaration in file {
-        let result = checker.declaration(declaration);
-        checker.recover(result);
-    }
+    checker.declarations(file);
     checker.name_private_labels();
     checker.finish_externals();
     if checker.mistakes.is_empty() {
@@ -147,8 +148,16 @@ impl<'a> Checker<'a> {
             context: Context::Static,
             assembly: assembly::Shared::default(),
             list_state: None,
+            notes: None,
             mistakes: Vec::new(),
             warnings: Vec::new(),
+        }
+    }
+
+    fn declarations(&mut self, file: &[ast::Declaration<'a>]) {
+        for declaration in file {
+            let result = self.declaration(declaration);
+            self.recover(result);
         }
     }
 
@@ -181,6 +190,7 @@ impl<'a> Checker<'a> {
     }
 
     fn bind(&mut self, name: Name<'a>, entity: Entity) -> Checked<()> {
+        self.note_binding(name, entity);
         let Some((earlier, at)) = self.scope().names.insert(name.text, (entity, name.at)) else { return Ok(()) };
         match (earlier, entity) {
             (Entity::External(earlier), Entity::External(later)) if earlier == later => Ok(()),

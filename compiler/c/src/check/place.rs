@@ -40,6 +40,13 @@ impl Place {
 
 impl<'a> Checker<'a> {
     pub(super) fn operand(&mut self, expr: &ast::Expr<'a>) -> Checked<Operand> {
+        if self.notes.is_none() {
+            return self.unnoted_operand(expr);
+        }
+        self.unnoted_operand(expr).inspect(|operand| self.note_operand(expr, operand.ty()))
+    }
+
+    fn unnoted_operand(&mut self, expr: &ast::Expr<'a>) -> Checked<Operand> {
         let at = expr.at;
         Ok(Operand::Place(match &expr.kind {
             Syntax::Name(text) => return self.name(Name { text, at }),

@@ -46,6 +46,7 @@ impl<'a> Checker<'a> {
             Base::TypeOf(subject) => self.subject_type(subject)?,
             Base::Inferred => return specifiers.at.fail("`__auto_type` declares one local variable, with a value"),
         };
+        self.note_base(specifiers, ty);
         Ok(self.types.qualified(ty, specifiers.qualifiers))
     }
 

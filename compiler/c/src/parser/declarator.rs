@@ -30,7 +30,13 @@ impl<'a> Parser<'a, '_> {
             }
             let mut inner = match this.starts_inner_declarator()? {
                 true => this.parenthesised(Self::declarator)?,
-                false => Declarator { name: this.optional_name(), derivations: vec![], attributes: vec![], at: start },
+                false => Declarator {
+                    name: this.optional_name(),
+                    derivations: vec![],
+                    attributes: vec![],
+                    at: start,
+                    whole: start.span,
+                },
             };
             let pointers = derivations.len();
             while let Some(suffix) = this.declarator_suffix()? {
@@ -40,8 +46,9 @@ impl<'a> Parser<'a, '_> {
             derivations.append(&mut inner.derivations);
             attributes.append(&mut inner.attributes);
             this.attributes(&mut attributes)?;
-            let at = inner.name.map_or(this.since(start), |name| name.at);
-            Ok(Declarator { name: inner.name, derivations, attributes, at })
+            let whole = this.since(start);
+            let at = inner.name.map_or(whole, |name| name.at);
+            Ok(Declarator { name: inner.name, derivations, attributes, at, whole: whole.span })
         })
     }
 

@@ -77,7 +77,7 @@ impl<'a> Preprocessor<'a> {
             }
         }
         self.is_line_empty |= name.starts_line;
-        let id = self.output.origins.add_expansion(name.text, at);
+        let id = self.output.origins.add_expansion(name.text, at, definition.at.span.file);
         let mut call = Call { definition, expanded: vec![None; arguments.len()], arguments, id, at };
         let mut replacement = self.substitute(&mut call, &definition.body)?;
         self.spend(1, at)?;
@@ -167,6 +167,7 @@ impl<'a> Preprocessor<'a> {
                 _ => token.text.to_owned(),
             });
             self.spend(text.len() / 8, call.at)?;
+            self.output.origins.note_quoting(call.id);
             output.push(token.replaced(TokenKind::String, self.arena.alloc_str(&format!("\"{text}\""))));
             return Ok(&rest[1..]);
         }
@@ -188,6 +189,7 @@ impl<'a> Preprocessor<'a> {
     fn paste(&mut self, left: Token<'a>, right: Token<'a>, call: &Call) -> Checked<Token<'a>> {
         let text = self.arena.alloc_str(&[left.text, right.text].concat());
         self.spend(text.len() / 8, call.at)?;
+        self.output.origins.note_quoting(call.id);
         match first_token(text) {
             (kind, length) if length == text.len() && kind != TokenKind::OpenComment => Ok(left.replaced(kind, text)),
             _ => {

@@ -15,5 +15,6 @@ mod native;
 mod optimisations;
 mod programs;
 mod random;
+mod seeds;
 mod support;
 mod tin;

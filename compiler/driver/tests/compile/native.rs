@@ -6,7 +6,7 @@ use isakit_compiler::Level;
 use isakit_spec::image;
 
 use crate::programs::examples;
-use crate::random::seeds;
+use crate::seeds::seeds;
 use crate::support::Toolchain;
 
 /// The output and status at -O0 and -O2, with 4 registers and with all.

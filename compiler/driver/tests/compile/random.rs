@@ -4,13 +4,8 @@ use isakit_compiler::Level;
 use isakit_simulator::{Engine, Stop};
 use rayon::prelude::*;
 
+use crate::seeds::seeds;
 use crate::support::{MACHINES, Toolchain};
-
-pub fn seeds(default: u64) -> std::ops::Range<u64> {
-    let Ok(range) = std::env::var("ISAKIT_SEEDS") else { return 0..default };
-    let (from, to) = range.split_once("..").expect("ISAKIT_SEEDS is FROM..TO");
-    from.parse().unwrap()..to.parse().unwrap()
-}
 
 pub fn agrees_with_evaluator(
     tools: &Toolchain,

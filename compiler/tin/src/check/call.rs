@@ -47,6 +47,7 @@ impl<'a> Checker<'a> {
     }
 
     pub(super) fn function_value(&mut self, signature: &Signature, span: Span) -> Checked<Typed> {
+        self.note(|notes| notes.function_values.push((signature.id, span)));
         let ty = self.types.function(&signature.shape)?;
         Ok(self.typed(ExprKind::Address(Symbol::Function(signature.id)), ty, span))
     }
@@ -110,6 +111,10 @@ impl<'a> Checker<'a> {
 
     fn call_function(&mut self, callee: Callee, args: &'a [ast::Expr<'a>], span: Span) -> Checked<Typed> {
         let Callee { target, shape, receiver } = callee;
+        self.note(|notes| match target {
+            Target::Direct(id) => _ = notes.calls.insert(span, (id, receiver.is_some().then(|| shape.params[0]))),
+            Target::Indirect(_) => _ = notes.indirect_calls.insert(span),
+        });
         let params = &shape.params[usize::from(receiver.is_some())..];
         let args: Vec<_> = args.iter().zip(params).map(|(arg, &ty)| self.argument(arg, ty)).collect();
         let mut args: Vec<Expr> = receiver.map(Ok).into_iter().chain(args).collect::<Checked<_>>()?;

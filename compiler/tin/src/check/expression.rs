@@ -33,7 +33,9 @@ impl<'a> Checker<'a> {
 
     pub(super) fn expression(&mut self, expr: &'a ast::Expr<'a>, wanted: bool) -> Typed {
         let checked = self.deeper(expr.span, |this| this.expression_kind(expr, wanted));
-        checked.unwrap_or_else(|_| Typed::empty(Type::Error, expr.span))
+        let typed = checked.unwrap_or_else(|_| Typed::empty(Type::Error, expr.span));
+        self.note(|notes| notes.typed(expr, typed.ty));
+        typed
     }
 
     fn expression_kind(&mut self, expr: &'a ast::Expr<'a>, wanted: bool) -> Checked<Typed> {

@@ -87,7 +87,7 @@ impl<'a> Checker<'a> {
             params.push((local, lowered));
             self.body.variables.push(DeclaredLocal { name: *name, local, ty, scope, is_parameter: true });
             self.bind(
-                name.text,
+                *name,
                 Ok(if ty.is_aggregate() { Meaning::Indirect(local, ty) } else { Meaning::Local(local, ty) }),
             );
         }
@@ -151,7 +151,7 @@ impl<'a> Checker<'a> {
         } else {
             self.local_variable(name, variable, span)
         };
-        self.bind(name.text, declared.as_ref().map(|(meaning, _)| meaning.clone()).map_err(|_| Reported));
+        self.bind(name, declared.as_ref().map(|(meaning, _)| meaning.clone()).map_err(|_| Reported));
         // The parser makes up names that no program can write.
         if let Ok((Meaning::Local(local, ty), _)) = declared
             && !name.text.contains('.')
@@ -238,8 +238,9 @@ impl<'a> Checker<'a> {
         self.body.locals.push(LocalData { size, align, variable: name.map(Into::into) })
     }
 
-    fn bind(&mut self, name: &'a str, meaning: Checked<Meaning<'a>>) {
-        let hidden = self.body.names.insert(name, meaning);
-        self.body.declared.push((name, hidden));
+    fn bind(&mut self, name: ast::Name<'a>, meaning: Checked<Meaning<'a>>) {
+        self.note(|notes| meaning.iter().for_each(|meaning| notes.declared(name, meaning)));
+        let hidden = self.body.names.insert(name.text, meaning);
+        self.body.declared.push((name.text, hidden));
     }
 }

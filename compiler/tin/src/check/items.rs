@@ -76,6 +76,10 @@ impl<'a> Items<'a> {
         self.list[id].syntax
     }
 
+    pub fn ids(&self) -> impl Iterator<Item = ItemId> + use<> {
+        self.list.keys()
+    }
+
     pub fn module(&self, id: ItemId) -> ModuleId {
         self.list[id].module
     }
@@ -176,6 +180,8 @@ impl<'a> Checker<'a> {
         let user = (std::mem::take(&mut self.body), std::mem::replace(&mut self.module, *module));
         let meaning = self.deeper(used_at, |this| this.resolve(id));
         (self.body, self.module) = user;
+        let name = self.items.syntax(id).name;
+        self.note(|notes| meaning.iter().for_each(|meaning| notes.declared(name, meaning)));
         self.items.list[id].state = State::Resolved(meaning.clone());
         meaning
     }

@@ -16,6 +16,7 @@ mod heap;
 mod infer;
 mod instruction;
 mod items;
+mod layout;
 mod names;
 mod operator;
 mod place;
@@ -31,6 +32,7 @@ use crate::ast;
 use crate::load::{ModuleId, Modules};
 use function::Body;
 use items::Items;
+pub(crate) use layout::layout_unit;
 use types::{Type, Types};
 
 /// How deep the checker may recurse, through expressions and the items that they name.
@@ -39,21 +41,7 @@ const MAX_DEPTH: u32 = crate::parser::MAX_HEIGHT + 50;
 const MAX_SUGGESTIONS: usize = 100;
 
 pub(crate) fn check(modules: &Modules, model: DataModel, errors: &mut Diagnostics) -> Program {
-    let mut checker = Checker {
-        program: Program { model, functions: PrimaryMap::new(), globals: PrimaryMap::new() },
-        modules,
-        module: ModuleId::default(),
-        types: Types::default(),
-        items: Items::default(),
-        body: Body::default(),
-        declared: Default::default(),
-        strings: FxHashMap::default(),
-        text_printer: None,
-        routines: FxHashMap::default(),
-        waiting: Default::default(),
-        depth: 0,
-        errors,
-    };
+    let mut checker = Checker::new(modules, model, errors);
     checker.check_items();
     if checker.errors.is_empty() {
         checker.describe_declarations();
@@ -77,6 +65,8 @@ struct Checker<'a> {
     /// The functions of the C library that built-in forms have called.
     routines: FxHashMap<&'static str, FunctionId>,
     waiting: anonymous::Waiting<'a>,
+    /// Only if arrays are to be split.
+    notes: Option<Box<layout::Notes>>,
     depth: u32,
     errors: &'a mut Diagnostics,
 }
@@ -105,7 +95,26 @@ impl Typed {
     }
 }
 
-impl Checker<'_> {
+impl<'a> Checker<'a> {
+    fn new(modules: &'a Modules<'a>, model: DataModel, errors: &'a mut Diagnostics) -> Checker<'a> {
+        Checker {
+            program: Program { model, functions: PrimaryMap::new(), globals: PrimaryMap::new() },
+            modules,
+            module: ModuleId::default(),
+            types: Types::default(),
+            items: Items::default(),
+            body: Body::default(),
+            declared: Default::default(),
+            strings: FxHashMap::default(),
+            text_printer: None,
+            routines: FxHashMap::default(),
+            waiting: Default::default(),
+            notes: None,
+            depth: 0,
+            errors,
+        }
+    }
+
     fn report(&mut self, error: Diagnostic) -> Reported {
         self.errors.push(error);
         Reported

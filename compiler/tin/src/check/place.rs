@@ -42,9 +42,17 @@ impl Place {
 
 impl<'a> Checker<'a> {
     pub(super) fn operand(&mut self, expr: &'a ast::Expr<'a>) -> Checked<Operand> {
+        self.unnoted_operand(expr).inspect(|operand| {
+            let (Operand::Place(Place { ty, .. }) | Operand::Value(Typed { ty, .. })) = operand;
+            self.note(|notes| notes.typed(expr, *ty));
+        })
+    }
+
+    fn unnoted_operand(&mut self, expr: &'a ast::Expr<'a>) -> Checked<Operand> {
         let span = expr.span;
         let inner = |this: &mut Self, inner| this.deeper(span, |this| this.operand(inner));
         if let Some(meaning) = self.path("name", expr)? {
+            self.note(|notes| notes.mentioned(expr, &meaning));
             return self.variable(meaning, last_name(expr));
         }
         Ok(Operand::Place(match &expr.kind {
