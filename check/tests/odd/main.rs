@@ -103,6 +103,14 @@ fn random_machines_run_the_programs() {
 }
 
 #[test]
+fn a_paged_jump_is_not_the_last_resort_where_a_relative_one_reaches() {
+    let design = Design::draw(329);
+    let machine = load(&text::description(&design, &text::instructions(&design))).unwrap();
+    let aes = programs().into_iter().find(|path| path.ends_with("aes.c")).unwrap();
+    assert_eq!(run(&machine, &Compiler::new(machine.clone()).unwrap(), &aes, Level::O2, 10), Ok(()));
+}
+
+#[test]
 fn random_machines_pass_the_check() {
     try_each(4, |_, design| {
         let text = text::description(design, &text::instructions(design));

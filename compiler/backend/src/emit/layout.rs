@@ -96,8 +96,9 @@ pub fn lay_out(
         }
     }
     let far_jump = jumps_far.then(|| target.far_jump()).flatten();
+    let own_jumps = if jumps_far { &target.control.jumps } else { target.jumps_up_to_farthest() };
     let mut writer = Writer {
-        transfers: Transfers { target, output, far_jump, fillers: Vec::new(), literals: Vec::new() },
+        transfers: Transfers { target, output, own_jumps, far_jump, fillers: Vec::new(), literals: Vec::new() },
         items: on_entry.into_iter().map(Item::Frame).collect(),
         gaps: Vec::new(),
         line: None,

@@ -20,6 +20,8 @@ const NO_OPERANDS: Operands = (&[], &[]);
 pub struct Transfers<'a> {
     pub target: &'a Target,
     pub output: &'a mut Output,
+    /// Those that serve within the function.
+    pub own_jumps: &'a [TemplateId],
     /// How jumps within the function go far, if it is long enough for that.
     pub far_jump: Option<&'a Detour>,
     /// Instructions that must run before the next transfer takes effect, and may stand in its slots.
@@ -47,7 +49,7 @@ impl Transfers<'_> {
 
     pub fn jump(&mut self, label: SymbolId) -> Result<Sequence, Diagnostic> {
         let fillers = std::mem::take(&mut self.fillers);
-        let choices = self.jumps(label, self.far_jump, &fillers)?;
+        let choices = self.jumps(label, self.own_jumps, self.far_jump, &fillers)?;
         self.choose(choices, "unconditional jump")
     }
 
@@ -70,7 +72,7 @@ impl Transfers<'_> {
             if let Some(detour) = &detours.call {
                 choices.push([fillers, self.detour(detour, callee)?].concat());
             } else if let Some(loader) = &detours.link_loader {
-                for jump in self.jumps(callee, detours.jump.as_ref(), &[])? {
+                for jump in self.jumps(callee, &target.control.jumps, detours.jump.as_ref(), &[])? {
                     choices.push([fillers.clone(), self.linked(loader, jump)?].concat());
                 }
             }
@@ -112,7 +114,7 @@ impl Transfers<'_> {
         let goes_farther = |jump: &&TemplateId| {
             farthest != Reach::TOTAL && (target.reach(**jump) > farthest || target.reach(**jump).ahead == 0)
         };
-        let jumps = target.control.jumps.iter().filter(goes_farther).map(|&jump| Ok(jump));
+        let jumps = self.own_jumps.iter().filter(goes_farther).map(|&jump| Ok(jump));
         let ways = Vec::from_iter(jumps.chain(self.far_jump.map(Err)));
         let mut is_paged = false;
         for &way in &ways {
@@ -155,7 +157,7 @@ impl Transfers<'_> {
         let test = match target.branch(template).inverse.filter(|_| is_paged || distance <= ahead) {
             Some(inverse) => self.conditional(inverse, operands, past, fillers)?,
             None => {
-                let jumps = || target.control.jumps.iter().copied();
+                let jumps = || self.own_jumps.iter().copied();
                 let jump = jumps().find(|&jump| target.reach(jump).ahead >= distance).or(jumps().next_back());
                 let (near, jump) = (self.output.label(), jump.ok_or_else(|| target.lacks("unconditional jump"))?);
                 is_paged |= target.reach(jump).ahead == 0;
@@ -183,11 +185,11 @@ impl Transfers<'_> {
     fn jumps(
         &mut self,
         label: SymbolId,
+        direct: &[TemplateId],
         detour: Option<&Detour>,
         fillers: &[Item],
     ) -> Result<Vec<Sequence>, Diagnostic> {
-        let direct =
-            self.target.control.jumps.iter().map(|&template| self.aimed(template, NO_OPERANDS, label, fillers));
+        let direct = direct.iter().map(|&template| self.aimed(template, NO_OPERANDS, label, fillers));
         let mut choices = direct.collect::<Result<Vec<_>, _>>()?;
         if let Some(detour) = detour.filter(|_| self.target.jump_reach() != Reach::TOTAL) {
             choices.push([fillers.to_vec(), self.far(detour, label)?].concat());

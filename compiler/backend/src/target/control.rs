@@ -123,6 +123,12 @@ impl Target {
         self.control.jumps.iter().map(|&jump| self.reach(jump)).max().unwrap_or(Reach { ahead: 0, back: 0 })
     }
 
+    /// The linker's last resort is the last of these, so it must not be a paged one where another is sure to reach.
+    pub fn jumps_up_to_farthest(&self) -> &[TemplateId] {
+        let (jumps, farthest) = (&self.control.jumps, self.jump_reach());
+        &jumps[..jumps.iter().rposition(|&jump| self.reach(jump) == farthest).map_or(0, |last| last + 1)]
+    }
+
     pub fn calls_reach_all(&self) -> bool {
         self.control.calls.last().is_some_and(|&call| self.reach(call) == Reach::TOTAL)
     }
