@@ -14,6 +14,7 @@ mod commands {
     mod interrupts;
     mod layout;
     mod lc3;
+    mod limits;
     mod linking;
     mod mistakes;
     mod new;

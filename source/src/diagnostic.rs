@@ -97,5 +97,28 @@ impl Sources {
         Group::with_title(level.primary_title(diagnostic.message.as_str()))
             .elements(snippets)
             .elements(diagnostic.help.iter().map(|help| Level::HELP.message(help.as_str())))
+            .elements(
+                diagnostic.labels.first().and_then(|label| self.disguise(label.0)).map(|it| Level::HELP.message(it)),
+            )
+    }
+
+    /// Word processors and web pages put in characters that an excerpt cannot tell from plain ones.
+    fn disguise(&self, span: Span) -> Option<String> {
+        self.file(span.file)
+            .text
+            .get(span.start as usize..)?
+            .chars()
+            .take(span.range().len().max(1))
+            .take_while(|&it| it != '\n')
+            .find_map(|character| {
+                let kind = match character {
+                    '\u{a0}' | '\u{2000}'..='\u{200a}' | '\u{202f}' | '\u{3000}' => "not a plain space",
+                    '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}' => "invisible",
+                    '\u{2018}'..='\u{201f}' => "not a plain quotation mark",
+                    '\u{2010}'..='\u{2015}' | '\u{2212}' => "not a plain minus sign",
+                    _ => return None,
+                };
+                Some(format!("there is a U+{:04X} here, which is {kind}", u32::from(character)))
+            })
     }
 }

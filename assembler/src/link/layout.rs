@@ -22,7 +22,7 @@ const STACK_SHARE: u64 = 4;
 /// choice does. Only a long chain of branches, each at the very end of its reach, gets that far.
 const PATIENT_ROUNDS: usize = 32;
 /// The most that the parts of an executable with initial values may hold.
-const MAX_IMAGE_BYTES: u64 = 1 << 30;
+const MAX_IMAGE_BYTES: u64 = 256 << 20;
 
 pub const KINDS: [SectionKind; 4] = [SectionKind::Code, SectionKind::ReadOnly, SectionKind::Data, SectionKind::Zeroed];
 
@@ -295,7 +295,10 @@ impl<'a> Layout<'a> {
         }
         let bytes = |units: u64, memory: &Memory| units * memory.unit_bytes() as u64;
         if bytes(code.end - code.start, code_memory) + bytes(data.end - all_data.start, data_memory) > MAX_IMAGE_BYTES {
-            return Err(Diagnostic::new("the executable would be larger than the limit of 1 GiB"));
+            return Err(Diagnostic::new(format!(
+                "the executable would be larger than the limit of {} MiB",
+                MAX_IMAGE_BYTES >> 20
+            )));
         }
         let taken = [(machine.code_memory, code, "code"), (machine.abi.data_memory, all_data, "data")];
         for (memory, addresses, what) in taken.into_iter().filter(|(_, addresses, _)| !addresses.is_empty()) {

@@ -32,6 +32,7 @@ type Result<T, E = Diagnostic> = std::result::Result<T, E>;
 const MAX_ERRORS: usize = 200;
 /// Or after this many failed lines, counting each round of a repeated one.
 const MAX_FAILURES: usize = 10_000;
+const MAX_STATEMENTS: usize = 1 << 22;
 
 /// Assembles one file. Each define is a symbol's name and an expression, as if by `.set`; an empty one is 1.
 pub fn assemble(
@@ -103,6 +104,7 @@ struct Assembler<'a> {
     open_frame: Option<(usize, Span)>,
     is_stopped: bool,
     failures: usize,
+    statements: usize,
     errors: Diagnostics,
 }
 
@@ -128,6 +130,7 @@ impl<'a> Assembler<'a> {
             open_frame: None,
             is_stopped: false,
             failures: 0,
+            statements: 0,
             errors: Vec::new(),
         };
         assembler.enter_section(".text", SectionKind::Code);
@@ -145,6 +148,14 @@ impl<'a> Assembler<'a> {
 
     /// Runs what follows a line's labels, unless that is the business of [`blocks`].
     fn statement(&mut self, line: &Line, text: &str) -> Result<()> {
+        self.statements += 1;
+        if self.statements > MAX_STATEMENTS {
+            self.is_stopped = true;
+            return Err(Diagnostic::at(
+                line.span_of(text),
+                format!("there are more statements than the limit of {MAX_STATEMENTS}"),
+            ));
+        }
         if let Some((name, rest)) = symbols::read_name(text)
             && let Some(value) = self.after_equals(rest)
             && self.machine.forms_for(text).is_empty()

@@ -1,5 +1,6 @@
 //! Text to preprocessing tokens. Nothing here fails: what is no token may yet be skipped by an `#if`.
 
+use crate::preprocess::MAX_TOKENS;
 use bumpalo::Bump;
 use isakit_source::{FileId, Span};
 
@@ -63,9 +64,9 @@ pub fn lex<'a>(text: &'a str, file: FileId, arena: &'a Bump) -> Vec<Token<'a>> {
         let passed = splices.partition_point(|splice| splice.at <= offset);
         offset + splices[..passed].last().map_or(0, |splice| splice.removed)
     };
-    let mut tokens = Vec::with_capacity(text.len() / 6);
+    let mut tokens = Vec::with_capacity((text.len() / 6).min(MAX_TOKENS + 1));
     let (mut at, mut starts_line, mut follows_space) = (0, true, false);
-    while at < text.len() {
+    while at < text.len() && tokens.len() <= MAX_TOKENS {
         let rest = &text[at..];
         let blank = match rest.as_bytes() {
             [b'\n', ..] => {

@@ -15,6 +15,7 @@ use crate::ast::Float;
 
 /// A file with this many bad tokens is not Tin, and the rest of it is not read.
 const MAX_ERRORS: usize = 100;
+const MAX_TOKENS: usize = 1 << 22;
 
 #[rustfmt::skip]
 const KEYWORDS: [&str; 20] = [
@@ -65,11 +66,16 @@ type Parsed<'a, T> = IResult<&'a str, T, ()>;
 type Lexeme = Result<TokenKind, String>;
 
 pub(crate) fn lex<'a>(text: &'a str, file: FileId, errors: &mut Diagnostics) -> Vec<Token<'a>> {
-    let mut tokens = Vec::with_capacity(text.len() / 4);
+    let mut tokens = Vec::with_capacity((text.len() / 4).min(MAX_TOKENS));
     let (mut rest, errors_before) = (skip_blanks(text), errors.len());
     while let Ok((after, lexeme)) = token(rest) {
         let range = text.len() - rest.len()..text.len() - after.len();
         let span = Span::new(file, range.clone());
+        if tokens.len() == MAX_TOKENS {
+            errors.push(Diagnostic::at(span, format!("this file has more tokens than the limit of {MAX_TOKENS}")));
+            tokens.clear();
+            break;
+        }
         let kind = lexeme.unwrap_or_else(|message| {
             errors.push(Diagnostic::at(span, message));
             TokenKind::Invalid

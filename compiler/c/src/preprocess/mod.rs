@@ -22,7 +22,7 @@ use define::Macro;
 pub use text::Expanded;
 
 /// How many tokens one file may read and make, with all its includes and expansions.
-const MAX_TOKENS: usize = 1 << 23;
+pub(crate) const MAX_TOKENS: usize = 1 << 23;
 
 /// What the preprocessor leaves for the later stages.
 #[derive(Default)]

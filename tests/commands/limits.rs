@@ -1,0 +1,27 @@
+//! Input that is past a limit, or that only looks right.
+
+use super::support::Folder;
+
+#[test]
+fn a_file_with_too_much_in_it_is_refused_by_its_limit() {
+    let folder = Folder::new();
+    folder.write("long.c", ";\n".repeat(9 << 20));
+    folder.write("long.tin", ";\n".repeat(5 << 20));
+    folder.write("long.s", ".text\n".repeat(5 << 20));
+    folder.write("large.c", "volatile char all[900000000] = {1}; int main(void) { return all[5]; }");
+    for (name, limit) in [("long.c", "8388608"), ("long.tin", "4194304"), ("long.s", "4194304"), ("large.c", "256 MiB")]
+    {
+        folder.isakit(&format!("build {name} --isa x86-64 -o out")).fails(1, &format!("limit of {limit}"));
+    }
+}
+
+#[test]
+fn a_character_in_disguise_is_named() {
+    let folder = Folder::new();
+    folder.write("space.toml", "extends\u{a0}= 'risc32'");
+    folder.write("minus.c", "int main(void) { return 3 \u{2212} 1; }");
+    folder.write("quote.tin", "fun main() { print(\u{201c}a\u{201d}); }");
+    folder.isakit("check space.toml").fails(1, "U+00A0 here, which is not a plain space");
+    folder.isakit("build minus.c -S").fails(1, "U+2212 here");
+    folder.isakit("build quote.tin -S").fails(1, "U+201C here");
+}
