@@ -7,7 +7,7 @@ use std::path::Path;
 
 use isakit_assembler::Names;
 use isakit_ir::debug::Variables;
-use isakit_ir::{DataModel, Module, format_version};
+use isakit_ir::{DataModel, FORMAT_VERSION, Module};
 use isakit_source::stored::{StoredFile, Unreadable, seal, unseal};
 use isakit_source::{Diagnostic, Diagnostics, FileId, Sources};
 use isakit_spec::{Machine, Platform};
@@ -80,12 +80,12 @@ impl ObjectIr {
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
-        seal(format_version(), &postcard::to_stdvec(self).expect("an object's IR can be serialised"))
+        seal(FORMAT_VERSION, &postcard::to_stdvec(self).expect("an object's IR can be serialised"))
     }
 
     /// None if it is of another version. `folder` is the one that this run's relative names count from.
     pub fn read(name: &str, bytes: &[u8], folder: &str) -> Result<Option<ObjectIr>, Diagnostic> {
-        let body = match unseal(format_version(), bytes) {
+        let body = match unseal(FORMAT_VERSION, bytes) {
             Err(Unreadable::Version(_)) => return Ok(None),
             body => body.ok(),
         };

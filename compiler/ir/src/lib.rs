@@ -29,5 +29,5 @@ pub use print::Printer;
 pub use profile::Profile;
 pub use schedule::*;
 pub use signature::{Calls, Class, Further, Passing, Record, Signature, argument_list, arm_list};
-pub use stored::format_version;
+pub use stored::FORMAT_VERSION;
 pub use verify::verify;

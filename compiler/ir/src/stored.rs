@@ -2,32 +2,17 @@
 
 use std::sync::Arc;
 
-use isakit_source::stored::checksum;
 use isakit_source::types::Type;
 
 use crate::debug::{Declaration, Point};
 use crate::verify::is_sound;
 use crate::{Def, EffectKind, Function, Module, Symbol, Value};
 
-/// Raise it when a type from another crate changes, or what the IR means to the C library.
-const REVISION: u32 = 1;
+/// Raise it when a stored type changes, or what the IR means to the C library, and convert the older form as it is read.
+pub const FORMAT_VERSION: u32 = 1;
 
 /// The tables of types, and the index of each declaration's.
 type Tables = (Vec<Arc<[Type]>>, Vec<u32>);
-
-/// Changes with the files that define the stored types, so that no change to them can be overlooked.
-pub fn format_version() -> u32 {
-    let definitions = [
-        include_str!("function.rs"),
-        include_str!("effect.rs"),
-        include_str!("module.rs"),
-        include_str!("debug.rs"),
-        include_str!("signature.rs"),
-        include_str!("assembly.rs"),
-    ];
-    let words = definitions.iter().flat_map(|text| text.split_whitespace());
-    checksum(format!("{} {REVISION} {}", env!("CARGO_PKG_VERSION"), String::from_iter(words)).as_bytes()) as u32
-}
 
 impl Module {
     pub fn into_bytes(mut self) -> Vec<u8> {
