@@ -98,7 +98,12 @@ fn replace(path: &Path, contents: &[u8], #[cfg_attr(not(unix), expect(unused))] 
     let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
     let mut builder = tempfile::Builder::new();
     #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(mode));
+    {
+        use std::os::unix::fs::PermissionsExt;
+        // A file that was private stays so. Whoever could read it may run it.
+        let before = fs::metadata(&path).map_or(mode, |metadata| metadata.permissions().mode());
+        builder.permissions(PermissionsExt::from_mode(mode & (before | (before & 0o444) >> 2)));
+    }
     // Only the kind is kept, as the whole error would name a temporary file that the user never asked for.
     let mut file = builder.prefix(".isakit-").tempfile_in(folder(&path)).map_err(|cause| cause.kind())?;
     file.as_file_mut().write_all(contents)?;

@@ -6,6 +6,8 @@ mod commands {
     mod check;
     mod debug;
     mod delay_slots;
+    #[cfg(target_os = "linux")]
+    mod endings;
     mod examples;
     mod faults;
     mod graph;
@@ -24,6 +26,7 @@ mod commands {
     mod pseudo_terminal;
     mod run;
     mod shards;
+    mod stored;
     mod studies;
     mod suggest;
     mod support;
