@@ -26,8 +26,8 @@ const POLL_INTERVAL: Duration = Duration::from_millis(4);
 /// A step back replays this much, or more where snapshots are slow: they may take a quarter of the time.
 const SNAPSHOT_INTERVAL: Duration = Duration::from_millis(8);
 const RUNNING_PER_SNAPSHOT: u32 = 3;
-/// One step back is likely to be followed by more, so a long replay leaves a snapshot this far before its end.
-const NEAR: u64 = 1 << 15;
+/// One step back is likely to be followed by more, so a long replay leaves snapshots this far before its end.
+const NEAR: [u64; 2] = [1 << 15, 1 << 9];
 
 /// Whoever is in charge while the guest runs.
 pub trait Host {
@@ -142,9 +142,11 @@ impl<'a> Timeline<'a> {
         if moment < self.now() || self.snapshots[self.latest(moment)].instructions() > self.now() {
             self.restore(moment);
         }
-        if moment - self.now() > 4 * NEAR {
-            self.run_to(moment - NEAR, host)?;
-            self.snapshot();
+        for near in NEAR {
+            if moment - self.now() > 3 * near {
+                self.run_to(moment - near, host)?;
+                self.snapshot();
+            }
         }
         self.run_to(moment, host)
     }
