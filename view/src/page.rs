@@ -1,10 +1,14 @@
 //! The one HTML file. All that comes from the user is in a block of Base64, and the script shows it only as text.
 
+use std::collections::BTreeMap;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use isakit_source::{Diagnostic, Diagnostics, Sources};
-use serde_json::{Map, Value, json};
+use serde::Serialize;
+use serde_json::value::{RawValue, to_raw_value};
+use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use crate::compilation::Compilation;
@@ -25,6 +29,15 @@ const SCRIPT: &str = concat!(
     include_str!("../page/main.js"),
 );
 
+#[derive(Serialize)]
+struct Snapshot {
+    drafts: Value,
+    configurations: Value,
+    machines: Vec<Value>,
+    /// As text, which takes far less room than a tree.
+    answers: Vec<BTreeMap<String, Box<RawValue>>>,
+}
+
 /// The page with every part in it. The program's errors are the command's.
 pub fn snapshot(subject: &Subject, sources: &mut Sources) -> Result<String, Diagnostics> {
     let draft = subject.drafts(sources)?.swap_remove(0);
@@ -35,10 +48,11 @@ pub fn snapshot(subject: &Subject, sources: &mut Sources) -> Result<String, Diag
             return Err(compilation.diagnostics);
         }
         let parts = Parts::new(compilation, subject, &draft);
-        answers.push(Map::from_iter(parts.all_names().into_iter().map(|name| (name.clone(), parts.get(&name).into()))));
+        let answer = |name: String| (name.clone(), to_raw_value(&parts.get(&name)).expect("it is JSON already"));
+        answers.push(parts.all_names().into_iter().map(answer).collect());
     }
     let machines = Vec::from_iter(subject.configurations.iter().map(|it| json!(it)["isa"].take()));
-    let data = json!({ "drafts": [draft], "configurations": subject.configurations, "machines": machines, "answers": answers });
+    let data = Snapshot { drafts: json!([draft]), configurations: json!(subject.configurations), machines, answers };
     Ok(page(&data, "'none'"))
 }
 
@@ -51,9 +65,10 @@ pub fn live(subject: &Subject) -> Result<String, Diagnostic> {
     ))
 }
 
-fn page(data: &Value, reachable: &str) -> String {
+fn page(data: &impl Serialize, reachable: &str) -> String {
     let mut packer = GzEncoder::new(Vec::new(), Compression::default());
-    let packed = std::io::Write::write_all(&mut packer, data.to_string().as_bytes()).and_then(|()| packer.finish());
+    let text = serde_json::to_vec(data).expect("it is JSON already");
+    let packed = std::io::Write::write_all(&mut packer, &text).and_then(|()| packer.finish());
     let data = BASE64_STANDARD.encode(packed.expect("memory can be written to"));
     let [script, style] = [SCRIPT, STYLE].map(|text| BASE64_STANDARD.encode(Sha256::digest(text)));
     format!(
