@@ -21,3 +21,6 @@ pub use layout::{Advice, Behaviour, Run, Trial};
 pub use record::json_object;
 pub use row::{Costs, Row, exit_status, level_name};
 pub use trace::{Comparison, trace_line};
+
+/// What a run that nobody watches may execute unless told otherwise, so that an endless loop cannot hang a command.
+pub const DEFAULT_MAX_INSTRUCTIONS: u64 = 1_000_000_000;

@@ -7,7 +7,7 @@ use isakit_reports::{Build, Compiled, exit_status};
 use isakit_simulator::{Program, Streams};
 use isakit_source::{Diagnostic, Diagnostics, Sources};
 use isakit_spec::Machine;
-use isakit_sweep::{Capture, DEFAULT_MAX_INSTRUCTIONS, Digest};
+use isakit_sweep::{Capture, Digest};
 use rayon::prelude::*;
 
 use crate::Request;
@@ -94,7 +94,7 @@ impl<'a> Bench<'a> {
     fn simulation(&self, index: usize) -> isakit_simulator::Options {
         let limit = match self.original.get(index) {
             Some(original) => original.instructions.saturating_mul(MAX_SLOWDOWN),
-            None => self.request.simulation.max_instructions.unwrap_or(DEFAULT_MAX_INSTRUCTIONS),
+            None => self.request.simulation.max_instructions.unwrap_or(isakit_reports::DEFAULT_MAX_INSTRUCTIONS),
         };
         isakit_simulator::Options { max_instructions: Some(limit), ..self.request.simulation }
     }

@@ -25,4 +25,4 @@ pub use report::{Part, Report, mean};
 pub use run::{Capture, Progress, Results, Work, isolated, on_all_cores};
 pub use shard::Shard;
 pub use study::{Axis, Formula, Program, RegisterCounts, Setting, Study, Written};
-pub use sweep::{DEFAULT_MAX_INSTRUCTIONS, Sweep};
+pub use sweep::Sweep;

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use isakit_compiler::Level;
+use isakit_reports::DEFAULT_MAX_INSTRUCTIONS;
 use isakit_reports::{Inputs, level_name};
 use isakit_source::{Diagnostic, Diagnostics, FileId, Sources, Span};
 use isakit_spec::{Description, Machine};
@@ -15,8 +16,6 @@ use crate::grid::{Grid, Point};
 use crate::study::{all_placed, cell_of};
 use crate::{Program, Study, Written, report};
 
-/// What a point may execute unless told otherwise, so that an endless loop cannot hang the sweep.
-pub const DEFAULT_MAX_INSTRUCTIONS: u64 = 1_000_000_000;
 /// The columns that say where a point is, besides the axes.
 pub const COORDINATES: [&str; 4] = ["program", "isa", "level", "registers"];
 

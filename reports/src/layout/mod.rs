@@ -12,10 +12,8 @@ use isakit_simulator::{Counts, Streams};
 use isakit_source::{Diagnostic, Diagnostics, FileId, Sources};
 use isakit_spec::Machine;
 
-use crate::{Build, Compiled, Inputs, Recipe, exit_status};
+use crate::{Build, Compiled, DEFAULT_MAX_INSTRUCTIONS, Inputs, Recipe, exit_status};
 
-/// What a run may execute unless told otherwise.
-const DEFAULT_MAX_INSTRUCTIONS: u64 = 1_000_000_000;
 /// A plan pays if it saves this share of the cycles. One with more parts must save it again, over one with fewer.
 const LEAST_GAIN: f64 = 0.02;
 
