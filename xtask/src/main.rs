@@ -14,11 +14,15 @@ mod encodings;
 mod extensions;
 mod fuzz;
 mod graphs;
+mod growth;
 mod images;
+mod install;
 mod interop;
 mod layout;
 mod library;
+mod library_costs;
 mod linking;
+mod manual;
 mod native;
 mod outside;
 mod packages;
@@ -34,11 +38,10 @@ mod tools;
 mod torture;
 mod trials;
 mod turnaround;
-mod tutorial;
 mod view;
 mod x86;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Parser;
 
 #[derive(Parser)]
@@ -55,7 +58,7 @@ enum Task {
     Extensions,
     /// Checks the C library and the soft float against the host's
     Library(library::Arguments),
-    /// Measures both engines' speed relative to QEMU's, and with no selection does `code` too
+    /// Measures both engines' speed relative to QEMU's, and with no selection runs every other benchmark too
     Bench(bench::Arguments),
     /// Measures our compiler's code and speed beside GCC's
     Code(code::Arguments),
@@ -95,8 +98,14 @@ enum Task {
     /// Checks and measures the page of `isakit view`, in Chromium
     #[command(subcommand)]
     View(view::Task),
-    /// Runs the tutorial's commands, and lints its Verilog
-    Tutorial,
+    /// Runs the commands of the README and the manual, and lints the tutorial's Verilog
+    Manual,
+    /// Times each command on a generated input, and on one ten times as large
+    Growth(growth::Arguments),
+    /// Installs the last commit from git and from packages, and tries both as an ordinary user
+    Install,
+    /// Counts the instructions and the bytes that the C library takes
+    LibraryCosts,
     /// Checks the assembler's RISC-V and AArch64 bytes against GNU as's, with random operands
     Encodings {
         #[arg(long, default_value_t = 1)]
@@ -109,17 +118,53 @@ enum Task {
     },
 }
 
+/// The tasks that print the rest of `docs/figures.md`'s benchmarks.
+const BENCHMARKS: [&str; 17] = [
+    "bench --short --runs 5",
+    "bench --isa x86-64 --jit-only",
+    "bench-machines",
+    "code",
+    "extensions",
+    "native",
+    "library-costs",
+    "turnaround",
+    "view speed",
+    "growth",
+    "studies speed",
+    "studies suggest",
+    "layout",
+    "debug-bench",
+    "debug-bench --isa x86-64",
+    "graphs",
+    "rtl",
+];
+
 fn main() -> Result<()> {
-    match Task::parse() {
+    run(Task::parse())
+}
+
+/// One that misses its target does not stop the others.
+fn run_benchmarks() -> Result<()> {
+    let fails = |line: &&str| {
+        println!("\n==> {line}");
+        run(Task::parse_from(["xtask"].into_iter().chain(line.split(' '))))
+            .inspect_err(|it| println!("{it:#}"))
+            .is_err()
+    };
+    let failed = Vec::from_iter(BENCHMARKS.into_iter().filter(fails));
+    ensure!(failed.is_empty(), "these failed: {}", failed.join(", "));
+    Ok(())
+}
+
+fn run(task: Task) -> Result<()> {
+    match task {
         Task::Conformance(arguments) => conformance::run(&arguments),
         Task::Interop => interop::run(),
         Task::Linking => linking::run(),
         Task::Abi(arguments) => abi::run(&arguments),
         Task::Extensions => extensions::run(),
         Task::Library(arguments) => library::run(&arguments),
-        Task::Bench(arguments) if arguments.is_whole() => {
-            bench::run(&arguments).and(code::run(&Default::default())).and(studies::bench())
-        }
+        Task::Bench(arguments) if arguments.is_whole() => bench::run(&arguments).and(run_benchmarks()),
         Task::Bench(arguments) => bench::run(&arguments),
         Task::Code(arguments) => code::run(&arguments),
         Task::BenchMachines(arguments) => bench_machines::run(&arguments),
@@ -139,7 +184,10 @@ fn main() -> Result<()> {
         Task::Turnaround => turnaround::run(),
         Task::Studies(task) => studies::run(task),
         Task::View(task) => view::run(task),
-        Task::Tutorial => tutorial::run(),
+        Task::Manual => manual::run(),
+        Task::Growth(arguments) => growth::run(&arguments),
+        Task::Install => install::run(),
+        Task::LibraryCosts => library_costs::run(),
         Task::Encodings { seed } => encodings::run(seed),
         Task::X86 { seed } => x86::run(seed),
     }

@@ -53,7 +53,7 @@ pub fn run(Arguments { programs, only, runs }: &Arguments) -> Result<()> {
         is_chosen(Part::OneMoreRegister).then(|| sweeps::one_more_register(&tools, &programs)),
         is_chosen(Part::Firstnfibs).then(|| sweeps::firstnfibs(&tools)),
         is_chosen(Part::CompileTime).then(|| compile_time::against_gcc(&tools, runs)),
-        is_chosen(Part::Growth).then(|| compile_time::growth(&tools, runs)),
+        is_chosen(Part::Growth).then(|| crate::growth::of_the_compiler(&tools, runs)),
     ];
     results.into_iter().flatten().collect()
 }

@@ -11,13 +11,11 @@ use anyhow::Result;
 
 use crate::tools::Tools;
 
-const RUNS: u32 = 3;
-
 #[derive(clap::Subcommand)]
 pub enum Task {
     /// Times a sweep of the C benchmarks beside GCC, on one core and two, and from the cache
     Speed {
-        #[arg(long, default_value_t = RUNS)]
+        #[arg(long, default_value_t = 3)]
         runs: u32,
     },
     /// Runs 10,000 points: whole, killed and resumed, and with a shared, damaged or read-only cache
@@ -37,15 +35,6 @@ pub enum Task {
     Suggest(suggest::Arguments),
     /// Remakes the figures and plots of the manual's study
     Manual,
-}
-
-/// The figures that have targets.
-pub fn bench() -> Result<()> {
-    let tools = Tools::new()?;
-    println!("\nSweeps");
-    speed::run(&tools, RUNS)?;
-    println!("\nSuggested instructions");
-    suggest::run(&tools, &Default::default())
 }
 
 pub fn run(task: Task) -> Result<()> {
