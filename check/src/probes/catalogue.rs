@@ -9,7 +9,9 @@ use isakit_spec::Machine;
 
 use super::operands::{SCATTERED, is_defined};
 
-const INTEGERS: [&str; 5] = ["char", "short", "int", "long", "long long"];
+/// Each with its name in the predefined macros.
+const INTEGERS: [(&str, &str); 5] =
+    [("char", "SCHAR"), ("short", "SHRT"), ("int", "INT"), ("long", "LONG"), ("long long", "LONG_LONG")];
 
 #[rustfmt::skip]
 const OPERATORS: [(&str, Op); 13] = [
@@ -81,12 +83,13 @@ impl Types {
     /// The front end is asked, so that its rules stand only there.
     pub fn of(compiler: &Compiler) -> Types {
         let (mut sources, model) = (Sources::default(), compiler.model());
-        let text = String::from_iter(INTEGERS.iter().enumerate().map(|(index, name)| format!("{name} v{index};")));
+        let text = String::from_iter(INTEGERS.map(|(_, stem)| format!("char {stem}[__{stem}_WIDTH__];")));
         let file = sources.add("types.c", &text);
         let program = analyse(&sources, &[file], model, &Options { is_object: true, ..Options::default() });
-        let sizes = program.iter().flat_map(|program| program.ir().globals.values().map(|global| global.size as Width));
-        let typed = |(name, size): (_, Width)| Type { name, width: size * model.data.unit, is_float: false };
-        let mut integers = Vec::from_iter(INTEGERS.into_iter().zip(sizes).map(typed));
+        let widths =
+            program.iter().flat_map(|program| program.ir().globals.values().map(|global| global.size as Width));
+        let typed = |((name, _), width)| Type { name, width, is_float: false };
+        let mut integers = Vec::from_iter(INTEGERS.into_iter().zip(widths).map(typed));
         integers.dedup_by_key(|it| it.width);
         let int = Type { name: "int", width: model.data.int, is_float: false };
         let word = integers.iter().copied().find(|it| it.width >= model.data.word).unwrap_or(int);
@@ -103,7 +106,7 @@ impl Probe {
         meaning: impl Fn(u128, u128) -> Option<u128> + Send + Sync + 'static,
     ) -> Probe {
         let group = if operand.is_float { Group::Floats } else { Group::Integers };
-        let need = if operand.is_float || operand.width > 64 { Need::Common } else { Need::Essential };
+        let need = if operand.is_float { Need::Common } else { Need::Essential };
         let (name, meaning) = (name.to_owned(), Meaning::Gives(Box::new(meaning)));
         let text = format!("static R probe(T x, T y) {{ {body} }}");
         let call = "result = probe(first, second)";
@@ -185,7 +188,7 @@ fn branch(ty: Type, operator: (&str, Op), constant: Option<u128>) -> Probe {
 }
 
 fn number(name: &str, ty: Type, value: u128) -> Probe {
-    let value = value & mask(ty.width.min(64));
+    let value = value & mask(ty.width);
     Probe::new(name, ty, &format!("return {value}u;"), move |_, _| Some(value))
 }
 

@@ -207,7 +207,7 @@ impl Run<'_, '_> {
             [("first", operand.width, x), ("second", operand.width, y), ("result", result.width, 0)]
         {
             if let Some(address) = self.executable.symbol(name) {
-                store(self.guest, memory, address, width, value & mask(width));
+                store(self.guest, memory, address, self.padded(width), value & mask(width));
             }
         }
     }
@@ -215,7 +215,12 @@ impl Run<'_, '_> {
     /// A variable that the optimiser has found no use for is zero.
     fn read(&self, name: &str, width: Width) -> u128 {
         let memory = self.guest.machine().abi.data_memory;
-        self.executable.symbol(name).and_then(|address| self.guest.read(memory, address, width)).unwrap_or(0)
+        let read = |address| self.guest.read(memory, address, self.padded(width));
+        self.executable.symbol(name).and_then(read).unwrap_or(0) & mask(width)
+    }
+
+    fn padded(&self, width: Width) -> Width {
+        width.next_multiple_of(self.guest.machine().data().unit)
     }
 
     /// Runs to the start of the loop's next turn.

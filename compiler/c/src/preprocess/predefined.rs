@@ -76,7 +76,10 @@ impl Writer {
         let least = self.types.least(width);
         self.pair(&width.to_string(), Int { width, ..least }, true);
         self.pair(&format!("_LEAST{width}"), least, false);
-        self.pair(&format!("_FAST{width}"), if width > 8 && width <= int.width { int } else { least }, false);
+        let fast = if width > 8 && width <= int.width { int } else { least };
+        self.pair(&format!("_FAST{width}"), fast, false);
+        self.define(format_args!("LEAST{width}_LENGTH"), length(least));
+        self.define(format_args!("FAST{width}_LENGTH"), length(fast));
     }
 
     /// A signed type and its unsigned twin.
@@ -115,5 +118,16 @@ impl Writer {
             _ => "U",
         };
         &unsigned[usize::from(promoted.signed)..]
+    }
+}
+
+/// What names the type to `printf` and `scanf`, as a string literal.
+fn length(int: Int) -> &'static str {
+    match int.rank {
+        Rank::Bool | Rank::PlainChar | Rank::Char => r#""hh""#,
+        Rank::Short => r#""h""#,
+        Rank::Int => r#""""#,
+        Rank::Long => r#""l""#,
+        Rank::LongLong => r#""ll""#,
     }
 }

@@ -77,7 +77,7 @@ impl Types<'_> {
             Rank::Long => model.pointer.max(model.int).max(32),
             Rank::LongLong => 64,
         };
-        Int { rank, signed, width: least.next_multiple_of(model.unit) }
+        Int { rank, signed, width: least.next_multiple_of(model.unit).min(64) }
     }
 
     pub fn plain_int(&self) -> Int {

@@ -40,7 +40,7 @@ char *__digits(char *end, unsigned long long value, unsigned base, char ten) {
             value = (size_t)value / base;
         } else {
             // Far smaller than the routine for a division of several words.
-            for (int left = sizeof value * __CHAR_BIT__; left; left--) {
+            for (int left = __LONG_LONG_WIDTH__; left; left--) {
                 digit = 2 * digit + ((long long)value < 0);
                 value <<= 1;
                 if (digit >= base) digit -= base, value |= 1;

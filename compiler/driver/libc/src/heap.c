@@ -17,7 +17,7 @@ enum { IS_FREE = 1, FOLLOWS_FREE = 2, FLAGS = 3 };
 
 #define HEADER sizeof(size_t)
 #define LARGER(x, y) ((x) > (y) ? (x) : (y))
-#define GRAIN LARGER(LARGER(_Alignof(max_align_t), 2 * HEADER), FLAGS + 1)
+#define GRAIN LARGER(LARGER(_Alignof(max_align_t), 2 * _Alignof(size_t)), FLAGS + 1)
 #define ROUND_UP(size, multiple) (((size) + (multiple) - 1) & -(size_t)(multiple))
 #define SMALLEST ROUND_UP(sizeof(block) + HEADER, GRAIN)
 

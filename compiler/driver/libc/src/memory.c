@@ -4,7 +4,7 @@ typedef size_t __attribute__((may_alias)) word;
 
 // Going by words pays only where one holds several characters.
 #define HAS_WORDS (sizeof(word) > 2)
-#define IS_ALIGNED(bits) ((bits) % sizeof(word) == 0)
+#define IS_ALIGNED(bits) ((bits) % _Alignof(word) == 0)
 
 // Goes upwards, which `memmove` relies on.
 static void copy(char *to, const char *from, size_t size) {

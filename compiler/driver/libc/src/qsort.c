@@ -7,7 +7,7 @@ enum { FEW = 8 };
 
 static void swap(char *left, char *right, size_t size) {
     char *end = left + size;
-    if (((size_t)left | (size_t)right | size) % sizeof(chunk) == 0) {
+    if ((((size_t)left | (size_t)right) % _Alignof(chunk) | size % sizeof(chunk)) == 0) {
         for (; left != end; left += sizeof(chunk), right += sizeof(chunk)) {
             chunk held = *(chunk *)left;
             *(chunk *)left = *(chunk *)right;

@@ -23,6 +23,11 @@ fn build(tools: &Toolchain, definitions: &str, body: &str, registers: Option<usi
 fn the_functions_pass_their_checks() {
     let mut toolchains = Vec::from(C_MACHINES.map(Toolchain::named));
     toolchains.push(Toolchain::described(include_str!("machines/words16.toml")));
+    toolchains.extend([(24, 8), (36, 9), (20, 20), (48, 16)].map(|(word, unit): (usize, usize)| {
+        let text =
+            include_str!("machines/any_word.toml").replace("PAD", &"0".repeat(19usize.next_multiple_of(unit) - 19));
+        Toolchain::described(&text.replace("WORD", &word.to_string()).replace("UNIT", &unit.to_string()))
+    }));
     for path in files("tests/compile/library", "c") {
         let (name, text) = (path.to_string_lossy(), std::fs::read_to_string(&path).unwrap());
         toolchains.par_iter().for_each(|tools| {

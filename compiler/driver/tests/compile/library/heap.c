@@ -40,6 +40,16 @@ static void sorts(int count, int modulus) {
     free(items);
 }
 
+static int compare_letters(const void *left, const void *right) { return *(const char *)left - *(const char *)right; }
+
+// Whatever an `int` takes, one of these sizes is no multiple of it.
+static void sorts_records(void) {
+    char pairs[] = "c3a1d4b2", triples[] = "c3Ca1Ab2B";
+    qsort(pairs, 4, 2, compare_letters);
+    qsort(triples, 3, 3, compare_letters);
+    CHECK(!strcmp(pairs, "a1b2c3d4") && !strcmp(triples, "a1Ab2Bc3C"));
+}
+
 static int last_of_array(int length) {
     int array[length];
     array[length - 1] = length;
@@ -51,6 +61,7 @@ int main(void) {
     free(first);
     blocks_keep_their_contents();
     for (int count = 0; count < 300; count += 1 + count / 2) sorts(count, 0), sorts(count, 3), sorts(count, 100);
+    sorts_records();
     for (int length = 1; length < 500; length++) CHECK(last_of_array(length) == length);
     FAILS(!malloc(-1) && !malloc(-(size_t)200) && !calloc(SIZE_MAX / 2 + 2, 2), ENOMEM);
     // Everything has merged into one block again.
