@@ -83,6 +83,14 @@ impl<'a> Checker<'a> {
         let id = *self.linked.entry(name.text).or_insert_with(new);
         let external = &mut self.externals[id];
         if external.state == State::Implicit && ty.is_function() {
+            if let [Some(assumed), Some(declared)] = [external.ty, ty].map(|ty| self.types.signature(ty))
+                && !assumed.has_prototype
+                && !declared.result.is_void()
+                && !self.types.are_compatible(assumed.result, declared.result.unqualified())
+            {
+                let mistake = name.at.error(format!("`{}` returns `{}`", name.text, self.types.show(declared.result)));
+                return Err(mistake.label(external.at, "but this call comes first, and so takes it to return `int`"));
+            }
             (external.ty, external.state, external.at) = (ty, State::Declared, name.at);
         } else if !self.types.are_compatible(external.ty, ty) {
             let mistake = name.at.error(format!("`{}` is declared here as `{}`", name.text, self.types.show(ty)));

@@ -91,6 +91,17 @@ fn warnings() {
 }
 
 #[test]
+fn a_call_before_the_declaration_cannot_take_another_result_for_int() {
+    let errors = |result: &str| {
+        let (_, found) = diagnostics(&format!("int f() {{ return g(); }} {result} g(void);"));
+        Vec::from_iter(found.into_iter().filter(|found| !found.is_warning).map(|error| error.message.clone()))
+    };
+    assert_eq!(errors("double"), ["`g` returns `double`"]);
+    assert_eq!(errors("char *"), ["`g` returns `char *`"]);
+    assert!(errors("int").is_empty() && errors("void").is_empty());
+}
+
+#[test]
 fn one_run_finds_several_mistakes() {
     assert_eq!(diagnostics("void f() { 1 +; if (;) { 2; } 3; ) ; } int 4; int a;").1.len(), 4);
     assert_eq!(diagnostics("void f() { a; b; } int c = d; int e() { return c; }").1.len(), 3);
