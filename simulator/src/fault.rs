@@ -53,6 +53,8 @@ pub enum Cause {
     Described(String),
     /// The host could not map the machine's memories.
     NoHostMemory(String),
+    /// A log was kept, and the run reached more than this many different instructions.
+    TooMuchCode(usize),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -116,6 +118,9 @@ impl fmt::Display for Cause {
             }
             Cause::EndlessInstruction => formatter.write_str("a loop in the instruction's semantics does not end"),
             Cause::Described(message) => formatter.write_str(message),
+            Cause::TooMuchCode(limit) => {
+                write!(formatter, "the run passed a profile's limit of {limit} different instructions")
+            }
             Cause::NoHostMemory(error) => write!(formatter, "the host cannot map the machine's memory: {error}"),
         }
     }

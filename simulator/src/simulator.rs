@@ -4,6 +4,8 @@ use std::io;
 
 use isakit_spec::Machine;
 
+use rustc_hash::FxHashSet;
+
 use crate::console::Console;
 use crate::guest::Guest;
 use crate::interpreter::{Interpreter, Trap};
@@ -11,7 +13,7 @@ use crate::jit::{Jit, Pace, SETTLING};
 use crate::log::Log;
 use crate::region::Meter;
 use crate::timing::Retired;
-use crate::{Engine, Options, Outcome, Program, Stop, Streams};
+use crate::{Cause, Engine, Fault, Options, Outcome, Place, Program, Stop, Streams};
 
 /// Output is flushed after this many instructions, so that a long run shows its progress.
 const FLUSH_INTERVAL: u64 = 1 << 27;
@@ -19,6 +21,8 @@ const FLUSH_INTERVAL: u64 = 1 << 27;
 const OBSERVED_INTERVAL: u64 = 1 << 13;
 /// The interpreter makes way after so many instructions, so that the states of the pipeline cannot pile up unseen.
 const LONGEST_TURN: u64 = 1 << 20;
+/// Whoever reads a log keeps a record of each address, and a program may run off through all of memory.
+const MAX_LOGGED_ADDRESSES: usize = 500_000;
 
 pub struct Simulator<'a> {
     pub guest: Guest<'a>,
@@ -61,6 +65,7 @@ impl<'a> Simulator<'a> {
         self.guest.log = matches!(observer, Some(Observer::Logs(_))).then(Box::default);
         self.meter = Meter::new(self.guest.program);
         self.interpreter.blocks.breaks.extend(self.meter.iter().flat_map(Meter::addresses));
+        let mut logged = FxHashSet::default();
         let stop = loop {
             let pause = limit.min(self.guest.counts.instructions.saturating_add(interval));
             let stop = self.resume(&mut console, pause);
@@ -68,6 +73,7 @@ impl<'a> Simulator<'a> {
                 (Some(Observer::Instructions(tell)), Some(trail), _) => trail.drain(..).for_each(|it| tell(&it)),
                 (Some(Observer::Logs(tell)), _, Some(log)) => {
                     tell(log);
+                    logged.extend(log.routes.iter().flat_map(|route| &route.steps).map(|step| step.pc));
                     log.clear();
                 }
                 (Some(Observer::Steps(tell)), ..) => limit = if tell(&mut self.guest) { limit } else { pause },
@@ -75,6 +81,14 @@ impl<'a> Simulator<'a> {
             }
             match (stop, console.flush()) {
                 (Stop::Exit(_) | Stop::InstructionLimit, Err(error)) => break Stop::OutputFailed(error),
+                (Stop::InstructionLimit, _) if logged.len() > MAX_LOGGED_ADDRESSES => {
+                    let place = Place::new(self.guest.pc, None, self.guest.program);
+                    break Stop::Fault(Fault {
+                        cause: Cause::TooMuchCode(MAX_LOGGED_ADDRESSES),
+                        place,
+                        departure: None,
+                    });
+                }
                 (Stop::InstructionLimit, _) if pause < limit => {}
                 (stop, _) => break stop,
             }

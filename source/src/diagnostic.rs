@@ -88,10 +88,15 @@ impl Sources {
         let snippets = diagnostic.labels.iter().enumerate().map(|(index, (span, text))| {
             let file = self.file(span.file);
             let kind = if index == 0 { AnnotationKind::Primary } else { AnnotationKind::Context };
-            let range =
-                file.text.floor_char_boundary(span.start as usize)..file.text.ceil_char_boundary(span.end as usize);
-            let mark = kind.span(range).label((!text.is_empty()).then_some(text.as_str()));
-            Snippet::source(file.text.as_str()).path(file.name.as_str()).annotation(mark)
+            let (start, end) =
+                (file.text.floor_char_boundary(span.start as usize), file.text.ceil_char_boundary(span.end as usize));
+            // The renderer indexes all that it is given, so it gets only the lines around the span.
+            let first = self.line(*span).saturating_sub(2) as usize;
+            let after = file.line_starts.partition_point(|&line| line <= span.end);
+            let from = file.line_starts[first] as usize;
+            let to = file.line_starts.get(after + 1).map_or(file.text.len(), |&line| line as usize);
+            let mark = kind.span(start - from..end - from).label((!text.is_empty()).then_some(text.as_str()));
+            Snippet::source(&file.text[from..to]).line_start(first + 1).path(file.name.as_str()).annotation(mark)
         });
         let level = if diagnostic.is_warning { Level::WARNING } else { Level::ERROR };
         Group::with_title(level.primary_title(diagnostic.message.as_str()))

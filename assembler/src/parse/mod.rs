@@ -32,7 +32,7 @@ type Result<T, E = Diagnostic> = std::result::Result<T, E>;
 const MAX_ERRORS: usize = 200;
 /// Or after this many failed lines, counting each round of a repeated one.
 const MAX_FAILURES: usize = 10_000;
-const MAX_STATEMENTS: usize = 1 << 22;
+const MAX_STATEMENTS: usize = 1 << 21;
 
 /// Assembles one file. Each define is a symbol's name and an expression, as if by `.set`; an empty one is 1.
 pub fn assemble(
