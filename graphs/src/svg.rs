@@ -1,5 +1,6 @@
 //! A picture laid out and drawn. The layout library places boxes and arrows; the text is written here.
 
+use std::cmp::Reverse;
 use std::f64::consts::TAU;
 
 use html_escape::encode_text;
@@ -53,16 +54,24 @@ impl Picture {
             element
         };
         let handles: Vec<_> = self.nodes.iter().map(|node| graph.add_node(element(node))).collect();
-        let (loops, others): (Vec<_>, Vec<_>) = self.edges.iter().partition(|edge| edge.from == edge.to);
+        let (loops, mut others): (Vec<_>, Vec<_>) = self.edges.iter().partition(|edge| edge.from == edge.to);
         for edge in &loops {
             let position = graph.pos_mut(handles[edge.from]);
             let room = Point::new(2.0 * (LOOP + edge.label.chars().count() as f64 * CHARACTER), 0.0);
             *position = Position::new(Point::zero(), position.size(false), Point::zero(), gap.add(room));
         }
+        // The library looks for cycles in exponential time. It has nothing to search if each edge comes before those below it.
+        let heights = self.heights();
+        graph.dag.set_validate(false);
+        others.sort_by_key(|edge| Reverse(heights[edge.from].max(heights[edge.to])));
         for edge in others {
             let line_style = if edge.is_dashed { LineStyleKind::Dashed } else { LineStyleKind::Normal };
             let arrow = Arrow { look: look.clone(), line_style, ..Arrow::simple(&edge.label) };
-            graph.add_edge(arrow, handles[edge.from], handles[edge.to]);
+            if heights[edge.from] > heights[edge.to] {
+                graph.add_edge(arrow, handles[edge.from], handles[edge.to]);
+            } else {
+                graph.add_edge(arrow.reverse(), handles[edge.to], handles[edge.from]);
+            }
         }
         graph.do_it(false, is_tree, false, canvas);
         let centres: Vec<Point> = handles.into_iter().map(|handle| graph.pos(handle).center()).collect();
@@ -92,6 +101,21 @@ impl Picture {
             canvas.draw_text(side(edge.from, 1.0, 0.0).add(Point::new(LOOP + half_label, 0.0)), &edge.label, &look);
         }
         centres
+    }
+
+    /// Each node's place in a postorder, so that only the edges that close a cycle lead upwards.
+    fn heights(&self) -> Vec<usize> {
+        let (mut heights, mut is_seen, mut finished) = (vec![0; self.nodes.len()], vec![false; self.nodes.len()], 0);
+        let mut work = Vec::from_iter((0..self.nodes.len()).rev().map(|node| (node, false)));
+        while let Some((node, is_finished)) = work.pop() {
+            if is_finished {
+                (heights[node], finished) = (finished, finished + 1);
+            } else if !std::mem::replace(&mut is_seen[node], true) {
+                work.push((node, true));
+                work.extend(self.edges.iter().filter(|edge| edge.from == node).map(|edge| (edge.to, false)));
+            }
+        }
+        heights
     }
 
     fn place_in_circle(&self, canvas: &mut Canvas) -> Vec<Point> {

@@ -120,3 +120,21 @@ fn options_that_do_not_apply_are_refused() {
     folder.isakit("graph dataflow sort.tin --stage machine").fails(2, "`--stage` applies");
     folder.isakit("graph cfg sort.tin -o sort.png").fails(2, "not as `.png`");
 }
+
+#[test]
+fn a_graph_with_very_many_paths_is_drawn() {
+    let folder = Folder::new();
+    let tests = "if (x) x = 1; else x = 2;\n".repeat(40);
+    folder.write("paths.c", format!("volatile int x; int main(void) {{ while (x) {{ {tests} }} }}"));
+    folder.isakit("graph cfg paths.c --function main -O0 -o out.svg").exits(0);
+    assert!(folder.read("out.svg").matches("<rect").count() > 120);
+}
+
+#[test]
+fn a_program_with_a_heap_has_a_profile() {
+    let folder = Folder::new();
+    folder.write("heap.c", "#include <stdlib.h>\nint main(void) { volatile int *p = malloc(999); return *p = 3; }");
+    for machine in ["risc32", "cisc16"] {
+        folder.isakit(&format!("graph calls heap.c -O0 --profile --isa {machine}")).exits(0).shows("malloc");
+    }
+}

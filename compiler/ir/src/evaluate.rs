@@ -13,6 +13,8 @@ use crate::{
 /// Addresses below this belong to nothing, so that a null pointer faults.
 const FIRST_ADDRESS: usize = 16;
 const MAX_UNITS: u128 = 1 << 25;
+/// The symbols with which a linker bounds the heap.
+const HEAP: [&str; 2] = ["__heap_start", "__heap_end"];
 const MAX_CALL_DEPTH: usize = 100_000;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -108,6 +110,12 @@ impl<'a> Evaluator<'a> {
     fn lay_out_globals(&mut self) -> Result<(), EvalError> {
         for (id, global) in &self.module.globals {
             self.globals[id] = self.memory.allocate(global.size, global.align)?;
+        }
+        let named = |name| self.module.globals.iter().find(|(_, global)| global.name == name).map(|(id, _)| id);
+        if let [Some(start), Some(end)] = HEAP.map(named) {
+            let size = self.memory.room() / 2;
+            self.globals[start] = self.memory.allocate(size as u64, 1)?;
+            self.globals[end] = self.globals[start] + size;
         }
         for (id, global) in &self.module.globals {
             for initial in &global.initial {
@@ -285,10 +293,14 @@ struct Memory {
 }
 
 impl Memory {
+    fn room(&self) -> u128 {
+        MAX_UNITS.min(mask(self.model.pointer)).saturating_sub(self.units.len() as u128)
+    }
+
     fn allocate(&mut self, size: u64, align: u64) -> Result<u128, EvalError> {
         let start = (self.units.len() as u128).next_multiple_of(align.max(1).into());
         let end = start + u128::from(size);
-        if end > MAX_UNITS.min(mask(self.model.pointer)) {
+        if end - self.units.len() as u128 > self.room() {
             return Err(EvalError::OutOfMemory);
         }
         self.units.resize(end as usize, 0);
