@@ -247,3 +247,15 @@ int main(void) { return area((point){-2, 100, ON}, 3) + *name; }
         converse(&folder, &format!("area.c --isa {isa}"), &dialogue);
     }
 }
+
+#[test]
+fn arrays_and_enumerations_of_c_read_as_they_are_written() {
+    let folder = Folder::new();
+    folder.write(
+        "grid.c",
+        "enum { RED, GREEN = 5 } shade = GREEN; int grid[2][3]; int main(void) { return grid[1][2] + shade; }",
+    );
+    let session = |commands| debug(&folder, "grid.c", commands);
+    session("print shade == GREEN\nprint grid[2]").shows("= true").says("int[2][3]");
+    session("print shade > 0.5").says("only whole numbers");
+}

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::entries::{Entries, Entry};
 use super::location::Location;
-use super::types::{Pointee, Type, TypeReader};
+use super::types::{Kind, Pointee, Style, Type, TypeReader};
 use crate::Line;
 
 pub type ScopeId = usize;
@@ -64,6 +64,16 @@ pub struct Variable {
 }
 
 impl Scopes {
+    /// The value of an enumeration's constant, if all that have this name agree.
+    pub fn enumerator(&self, name: &str) -> Option<i128> {
+        let constants = self.types.values().flat_map(|ty| match &ty.kind {
+            Kind::Integer { style: Style::Enumeration(constants), .. } => &constants[..],
+            _ => &[],
+        });
+        let mut values = constants.filter(|constant| constant.0 == name).map(|constant| constant.1);
+        values.next().filter(|&first| values.all(|value| value == first))
+    }
+
     pub fn read(machine: &Machine, sections: &Sections, lines: &Lines) -> Result<Scopes, Damage> {
         let entries = Entries::read(sections.dwarf())?;
         let mut reader = ScopeReader { lines, types: TypeReader::new(machine.data()), scopes: Scopes::default() };

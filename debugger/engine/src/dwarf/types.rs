@@ -135,11 +135,7 @@ impl<'a> TypeReader<'a> {
         let base = innermost.name.clone();
         Ok(counts.iter().enumerate().rfold(innermost, |element, (index, &count)| {
             let bits = element.bits.saturating_mul(count.unwrap_or(0));
-            Rc::new(Type {
-                name: base.clone() + &brackets(&counts[index..]),
-                bits,
-                kind: Kind::Array { element, count },
-            })
+            Rc::new(Type { name: array_name(&base, &counts[index..]), bits, kind: Kind::Array { element, count } })
         }))
     }
 
@@ -201,8 +197,13 @@ fn counts(array: Entry) -> Vec<Option<u64>> {
     if counts.is_empty() { vec![None] } else { counts }
 }
 
-fn brackets(counts: &[Option<u64>]) -> String {
-    counts.iter().map(|count| count.map_or("[]".into(), |count| format!("[{count}]"))).collect()
+/// The lengths come in the order of the indexes, so before any of the element's own.
+fn array_name(element: &str, counts: &[Option<u64>]) -> String {
+    let is_of_length = |character: char| "[]".contains(character) || character.is_ascii_digit();
+    let last = element.trim_end_matches(is_of_length).len();
+    let (base, inner) = element.split_at(element[last..].find('[').map_or(element.len(), |index| last + index));
+    let outer = String::from_iter(counts.iter().map(|count| count.map_or("[]".into(), |count| format!("[{count}]"))));
+    format!("{base}{outer}{inner}")
 }
 
 /// The name that the compiler gave a type, or else one in the manner of C.
@@ -216,7 +217,7 @@ fn name(entry: Option<Entry>, depth: usize) -> Result<String, Damage> {
     let inner = name(entry.ty()?, depth + 1)?;
     Ok(match entry.tag() {
         DW_TAG_pointer_type | DW_TAG_reference_type => inner + "*",
-        DW_TAG_array_type => inner + &brackets(&counts(entry)),
+        DW_TAG_array_type => array_name(&inner, &counts(entry)),
         DW_TAG_subroutine_type => inner + "()",
         DW_TAG_structure_type | DW_TAG_class_type => "struct".into(),
         DW_TAG_union_type => "union".into(),

@@ -89,11 +89,14 @@ impl View<'_> {
         let symbols = self.target.symbols.all();
         let address =
             |address: u64| Value::whole(Type::integer("address", 64, false, Style::Raw), Source::Bits(address.into()));
-        let found = self.variable(frame, name).or_else(|| match name {
-            "true" | "false" => Some(truth(name == "true")),
-            "null" => Some(Value::number(0)),
-            _ => symbols.iter().find(|symbol| symbol.name == name).map(|symbol| address(symbol.address)),
-        });
+        let found =
+            self.variable(frame, name).or_else(|| match name {
+                "true" | "false" => Some(truth(name == "true")),
+                "null" => Some(Value::number(0)),
+                _ => self.target.scopes.enumerator(name).map(Value::number).or_else(|| {
+                    symbols.iter().find(|symbol| symbol.name == name).map(|symbol| address(symbol.address))
+                }),
+            });
         found.ok_or_else(|| {
             let error = Diagnostic::new(format!("there is no variable `{name}` here"));
             match self.target.machine.register_named(name) {

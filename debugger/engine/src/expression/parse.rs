@@ -71,6 +71,9 @@ impl<'a> Parser<'a> {
         if !word.starts_with(|first: char| first.is_ascii_digit()) {
             return Ok(Expression::Name(word.into()));
         }
+        if self.rest.starts_with('.') {
+            return fail("only whole numbers can be computed with");
+        }
         let digits = word.replace('_', "").to_lowercase();
         let prefixed = [("0x", 16), ("0o", 8), ("0b", 2)].into_iter().find(|(prefix, _)| digits.starts_with(prefix));
         let (prefix, radix) = prefixed.unwrap_or(("", 10));
