@@ -107,6 +107,7 @@ fn values_are_lists_ranges_steps_and_doublings() {
     sweep("wasy=1,2").fails(1, "did you mean `ways`?").prints("");
     sweep("timing.data_cache.sise=1..50000").fails(1, "did you mean `size`?").prints("");
     folder.isakit("sweep hello.tin --vary ways=1 --vary params.ways=2").fails(2, "varied twice");
+    folder.isakit("sweep hello.tin --vary ways=1,2 --set params.ways=4").fails(2, "both set and varied");
 }
 
 #[test]

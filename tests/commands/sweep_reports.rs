@@ -105,6 +105,7 @@ fn formulas_compute_with_real_numbers() {
         ("min(1, 2) + max(1, 2) + floor(1.5) + ceil(1.5) + 7 % 4 + (1 << 4) + (9 >> 1)", 29.into()),
         ("isa == 'risc32' && !fpu ? 'plain' : 'other'", "plain".into()),
         ("exit_status * params.registers + registers", 125.into()),
+        ("1e3 + 2.5E-1 + 0x1e", 1030.25.into()),
         ("cycles_ratio >= 1", true.into()),
         ("1 / spill_loads", Value::Null),
     ] {

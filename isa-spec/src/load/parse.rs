@@ -3,7 +3,7 @@
 use isakit_ops::Op;
 use isakit_source::{Diagnostic, Span};
 use nom::bytes::complete::{tag, take_till, take_while, take_while1};
-use nom::character::complete::{char, digit1, satisfy};
+use nom::character::complete::{char, digit1, one_of, satisfy};
 use nom::combinator::{opt, recognize};
 use nom::sequence::{delimited, preceded};
 use nom::{IResult, Parser as _};
@@ -285,11 +285,14 @@ impl<'t> Parser<'t> {
     fn primary(&mut self) -> Result<Expr> {
         let start = self.rest;
         let kind = if self.is_real
-            && let Some((whole, _, fraction)) = self.take((digit1, char('.'), digit1))
+            && let Some((whole, (fraction, exponent))) = self.take((digit1, fraction_and_exponent))
         {
             let span = self.span_from(start);
-            let terms = format!("{whole}{fraction}").parse().ok().zip(10i128.checked_pow(fraction.len() as u32));
-            let terms = <[i128; 2]>::from(terms.ok_or_else(|| Diagnostic::at(span, "this has too many digits"))?);
+            let power = |exponent: i64| 10i128.checked_pow(exponent.max(0).try_into().ok()?);
+            let shift = i64::from(exponent) - fraction.len() as i64;
+            let above = format!("{whole}{fraction}").parse().ok().and_then(|digits| power(shift)?.checked_mul(digits));
+            let terms = above.zip(power(-shift)).ok_or_else(|| Diagnostic::at(span, "this has too many digits"));
+            let terms = <[i128; 2]>::from(terms?);
             let terms = terms.map(|term| Expr { span, kind: ExprKind::Number(term) });
             ExprKind::Binary(Operator::Plain(Op::UDiv), Box::new(terms))
         } else if let Some(numeral) = self.take(numeral) {
@@ -415,4 +418,11 @@ impl<'t> Parser<'t> {
     fn span_of(&self, part: &str) -> Span {
         if self.in_expansion { self.text.span } else { self.text.span_of(part) }
     }
+}
+
+/// What follows the whole part of a real number: at least one of the two.
+fn fraction_and_exponent(text: &str) -> IResult<&str, (&str, i32), ()> {
+    let exponent = || preceded(one_of("eE"), nom::character::complete::i32);
+    let with_fraction = (preceded(char('.'), digit1), opt(exponent()).map(Option::unwrap_or_default));
+    with_fraction.or(exponent().map(|exponent| ("", exponent))).parse(text)
 }

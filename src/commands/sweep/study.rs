@@ -126,7 +126,11 @@ impl StudyArguments {
         replace_unless_empty(&mut study.levels, self.levels.clone(), Level::default());
         study.registers = self.registers.clone().unwrap_or(std::mem::take(&mut study.registers));
         for setting in &self.translation.settings {
-            study.set(setting.parse().map_err(Error::usage)?);
+            let setting: Setting = setting.parse().map_err(Error::usage)?;
+            if self.axes.iter().any(|axis| axis.has_key(&setting.key.text)) {
+                return Err(Error::usage(format!("`{}` is both set and varied", setting.key.text)));
+            }
+            study.set(setting);
         }
         for (index, axis) in self.axes.iter().enumerate() {
             if self.axes[..index].iter().any(|earlier| earlier.has_key(&axis.key.text)) {

@@ -61,7 +61,8 @@ fn absent(report: &Report, part: Part) -> Diagnostic {
     let need = match part {
         Part::Mix if !report.sweep.study.counts_mix => "`--mix`",
         Part::Registers => "several register counts",
-        Part::Effects | Part::Front => "several designs in which every program runs",
+        Part::Effects => "several designs in which every program runs",
+        Part::Front => "several designs in which every program runs, and has a value in both columns",
         _ => "a design in which every program runs",
     };
     Diagnostic::new(format!("this sweep has no table `{}`", part.name())).help(format!("that needs {need}"))
