@@ -61,6 +61,7 @@ pub fn run() -> Result<()> {
         project.mix((&project.cc("x86-64"), "-O0"), "hosted.o", "cc", &["LDFLAGS=", "hosted"])?;
         let found = tools.observe(&mut Command::new(project.folder.join("hosted")))?;
         ensure!(found == Behaviour { output: "a".to_owned(), status: Some(2) }, "with the system's library: {found:?}");
+        project.check_long_double()?;
     }
     println!("make, ar, GCC's objects and GNU ld all agree");
     Ok(())
@@ -99,6 +100,19 @@ impl Project<'_> {
         self.start()?;
         self.make(first, &[&format!("CFLAGS={flags}"), part])?;
         self.make(second, more).map(drop)
+    }
+
+    /// The system's `printf` would misread ours, so only isakit may link a program that prints one.
+    fn check_long_double(&self) -> Result<()> {
+        let text = "#include <stdio.h>\nint main(void) { printf(\"%.1Lf\", 1.5L); }\n";
+        fs::write(self.folder.join("long.c"), text)?;
+        self.make(&self.cc("x86-64"), &["long.o"])?;
+        let refusal = self.make("cc", &["LDFLAGS=", "long"]).err().map(|error| error.to_string());
+        ensure!(refusal.is_some_and(|it| it.contains("__long_double_needs_isakit")), "cc linked our `long double`");
+        self.make(&self.cc("x86-64"), &["LDFLAGS=", "long"])?;
+        let found = self.tools.observe(&mut Command::new(self.folder.join("long")))?;
+        ensure!(found.output == "1.5", "our `long double` is printed as {found:?}");
+        Ok(())
     }
 
     /// A change to the header must rebuild just the files that include it. The archive's index must list our names.

@@ -11,7 +11,7 @@ use super::place::Place;
 use super::{Checker, Value, emit};
 use crate::ast::{self, TypeName};
 use crate::origin::{At, Checked};
-use crate::types::{Kind, Layout, Length, Placement, Rank, Record, Type};
+use crate::types::{Kind, Layout, Length, Placement, Precision, Rank, Record, Type};
 
 /// How an argument lies in memory.
 pub(super) struct Stored {
@@ -105,6 +105,12 @@ impl<'a> Checker<'a> {
         // This call does nothing, but a program that lacks it gets a `printf` without float conversions.
         if values.iter().any(|value| value.ty.is_float()) {
             code.push(self.library_call("__pass_floats", Vec::new(), at)?);
+        }
+        // A platform's own `printf` and `scanf` take a wider type, so linking with them must fail.
+        let is_long =
+            |value: &Value| self.types.target(value.ty).unwrap_or(value.ty).kind == Kind::Float(Precision::Long);
+        if self.types.model.calls.is_some() && values.iter().any(is_long) {
+            code.push(self.library_call("__long_double_needs_isakit_to_link", Vec::new(), at)?);
         }
         if let Some((size, on_stack, offsets, used_up)) = list {
             end = size.next_multiple_of(align);

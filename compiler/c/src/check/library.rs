@@ -11,7 +11,7 @@ use crate::types::{Kind, Precision, Rank, Signature, Type};
 
 /// The result and then the parameters, in the letters of [`Checker::lettered`]. A dot stands for `...`.
 const PROTOTYPES: [(&str, &str); 33] = [
-    ("v", "abort __pass_floats"),
+    ("v", "abort __pass_floats __long_double_needs_isakit_to_link"),
     ("vi", "exit _Exit _exit"),
     ("vp", "free __alloca_release"),
     ("p", "__alloca_mark"),
