@@ -13,9 +13,11 @@ use crate::tools::{Target, files, kept_folder, repository, succeed};
 const LIBRARY: &str = "compiler/driver/libc";
 /// Our compiler takes the stand-ins of `absent.c` for these, since no program here needs them. `port.c` includes that.
 const LEFT_OUT: [&str; 5] = ["absent.c", "atexit.c", "signal.c", "format_float.c", "input.c"];
-/// Our `<limits.h>` expects the compiler to define these.
-const LIMITS: &str = "UCHAR_MAX__=255 USHRT_MAX__=65535 UINT_MAX__=4294967295U ULONG_MAX__=4294967295UL \
-    ULONG_LONG_MAX__=18446744073709551615ULL";
+/// What our `<limits.h>` and `<inttypes.h>` expect the compiler to define, and GCC does not.
+const PREDEFINED: &str = r#"UCHAR_MAX__=255 USHRT_MAX__=65535 UINT_MAX__=4294967295U ULONG_MAX__=4294967295UL
+    ULONG_LONG_MAX__=18446744073709551615ULL
+    LEAST8_LENGTH__="hh" LEAST16_LENGTH__="h" LEAST32_LENGTH__="l" LEAST64_LENGTH__="ll"
+    FAST8_LENGTH__="" FAST16_LENGTH__="" FAST32_LENGTH__="" FAST64_LENGTH__="ll""#;
 const WHOLE_PROGRAM: [&str; 4] = ["-flto", "-flto-partition=one", "-ffunction-sections", "-fdata-sections"];
 
 /// GCC with some options, and the library as it compiles with them.
@@ -29,7 +31,8 @@ pub struct Gcc {
 pub fn command() -> Command {
     let mut gcc = Target::Rv32im.gcc();
     gcc.args(["-mcmodel=medlow", "-w", "-D__linux__", "-nostdinc", "-isystem"]);
-    gcc.arg(repository().join(LIBRARY).join("include")).args(LIMITS.split(' ').map(|limit| format!("-D__{limit}")));
+    gcc.arg(repository().join(LIBRARY).join("include"));
+    gcc.args(PREDEFINED.split_whitespace().map(|definition| format!("-D__{definition}")));
     gcc
 }
 
