@@ -28,7 +28,7 @@ pub struct Recorder<'a> {
 
 struct KnownRoute {
     steps: Vec<(SiteId, Counts)>,
-    legs: Vec<Leg>,
+    legs: Box<[Leg]>,
     trips: u64,
     next: u64,
     branch: Option<BranchKind>,

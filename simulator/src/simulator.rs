@@ -21,8 +21,8 @@ const FLUSH_INTERVAL: u64 = 1 << 27;
 const OBSERVED_INTERVAL: u64 = 1 << 13;
 /// The interpreter makes way after so many instructions, so that the states of the pipeline cannot pile up unseen.
 const LONGEST_TURN: u64 = 1 << 20;
-/// Whoever reads a log keeps a record of each address, and a program may run off through all of memory.
-const MAX_LOGGED_ADDRESSES: usize = 500_000;
+/// Whoever reads a log keeps over a kilobyte for each address, and a program may run off through all of memory.
+const MAX_LOGGED_ADDRESSES: usize = 250_000;
 
 pub struct Simulator<'a> {
     pub guest: Guest<'a>,

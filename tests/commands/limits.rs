@@ -33,5 +33,5 @@ fn a_profile_stops_a_program_that_runs_off_through_empty_memory() {
         instructions.nop = { syntax = 'nop', encoding = '0x00', semantics = '' }";
     folder.write("slide.toml", machine);
     folder.write("slide.s", "nop");
-    folder.isakit("profile slide.s --isa slide.toml").exits(1).says("limit of 500000 different instructions");
+    folder.isakit("profile slide.s --isa slide.toml").exits(1).says("limit of 250000 different instructions");
 }
