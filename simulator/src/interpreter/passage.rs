@@ -36,9 +36,10 @@ impl Block {
 
     /// The idle state, if from this block on nothing could tell it from `state`. Fewer states need less translating.
     pub fn simplify(&self, guest: &Guest, state: State) -> State {
-        // A store could turn the instructions into others that would tell.
+        // A store could turn the instructions into others that would tell, and so could an interrupt's entry among them.
         let is_moot = state != State::IDLE
             && !guest.program.code_is_writable()
+            && guest.machine.interrupts.is_empty()
             && self.rehearse(guest, state) == self.rehearse(guest, State::IDLE);
         if is_moot { State::IDLE } else { state }
     }

@@ -2,9 +2,11 @@
 
 use std::io;
 
+use super::programs::run_elf;
 use super::settings::{classes, random_timing};
 use super::{AT_ONCE, NEVER, SOON, assemble, machine_with, seeds, simulator};
 use crate::stepper::{Stepper, Stops};
+use crate::timing::Cause;
 use crate::{Options, Program, Streams};
 
 /// The handler hashes the time and a register that is dead for most of the loop.
@@ -68,4 +70,19 @@ fn going_back_takes_them_again() {
         stepper.run(5000, &Stops::default()).unwrap();
         assert_eq!(end(&stepper), expected);
     }
+}
+
+#[test]
+fn an_entry_waits_for_a_result_that_the_interrupted_block_never_reads() {
+    let settings = [
+        "timing.model=pipeline",
+        "timing.stages=fetch decode execute memory writeback",
+        "timing.classes.mul={latency=9}",
+        "interrupts.lap={pending='t0[3:0] == 15', entry='t0 += 1; a1 += a2; pc = pc'}",
+    ];
+    let machine = machine_with("rv32im", &settings.map(String::from));
+    let filler = "addi a3, a3, 1 | ".repeat(12);
+    let text = format!("again: mul a2, a3, a3 | j next | next: addi t0, t0, 1 | {filler} j again");
+    let (outcome, _) = run_elf(&machine, &assemble(&machine, &text), "");
+    assert!(outcome.counts.cycles_of(Cause::DataHazard) > 0, "{outcome:?}");
 }
