@@ -10,7 +10,7 @@ use super::region::{Node, Region, Target};
 use super::trace::{Action, Joined};
 use crate::cells::Cell;
 use crate::guest::Guest;
-use crate::lift::{self, Step};
+use crate::lift::{self, Routine, Step};
 
 /// About as many as the host has to spare. Any more would only be spilled.
 const MAX_CARRIED: usize = 11;
@@ -42,37 +42,33 @@ pub struct Observers {
     /// What a loop that never ends may be found to hold. For a debugger that is everything, so that a register is dead
     /// only if it is about to be written, and the interpreter soon makes it exact.
     endless: CellSet,
-    /// Whether a debugger may stop at any store.
-    watches_stores: bool,
-    /// Whether an interrupt's handler may see every register at any hand-over.
-    has_interrupts: bool,
+    /// Whether every register may be seen after a store: a debugger may stop there, or the code may have changed.
+    sees_stores: bool,
+    /// Whether that is so at any hand-over, for an interrupt's handler or after a device's store.
+    sees_hand_overs: bool,
 }
 
 impl Observers {
     pub fn new(guest: &Guest) -> Observers {
         let semantics = guest.machine.devices.iter().flat_map(|device| device.read.iter().chain(&device.write));
-        let steps = semantics.flat_map(|semantics| lift::device(guest, semantics).steps);
+        let routines = Vec::from_iter(semantics.map(|semantics| lift::device(guest, semantics)));
+        let sees_stores = guest.memory.has_holes || guest.program.code_is_writable();
+        let sees_hand_overs =
+            !guest.machine.interrupts.is_empty() || sees_stores && routines.iter().any(Routine::may_store);
+        let steps = routines.into_iter().flat_map(|routine| routine.steps);
         let registers = Cell::FIRST_REGISTER..guest.registers.scratch;
         let reads = steps.filter_map(|step| if let Step::Read { cell, .. } = step { Some(cell) } else { None });
         let all_registers: CellSet = (registers.start.0..registers.end.0).map(Cell).collect();
         let devices = reads.filter(|cell| registers.contains(cell)).collect();
         let endless = if guest.memory.is_recorded { all_registers.clone() } else { CellSet::default() };
-        Observers {
-            all_registers,
-            devices,
-            endless,
-            watches_stores: guest.memory.has_holes,
-            has_interrupts: !guest.machine.interrupts.is_empty(),
-        }
+        Observers { all_registers, devices, endless, sees_stores, sees_hand_overs }
     }
 }
 
 impl Analysis {
     pub fn new(region: &Region, observers: &Observers) -> Analysis {
         let live = backwards(region, &observers.all_registers, &observers.endless, |instruction, live| {
-            let is_observed = instruction.may_change_code
-                || observers.has_interrupts
-                || observers.watches_stores && instruction.actions.iter().any(Action::is_store);
+            let is_observed = observers.sees_hand_overs || observers.sees_stores && instruction.may_store;
             live.add(if is_observed { &observers.all_registers } else { &observers.devices });
         });
         let used = backwards(region, &CellSet::default(), &CellSet::default(), |_, _| {});

@@ -42,8 +42,8 @@ pub struct Joined {
     /// The registers that the interpreter would read.
     pub reads: CellSet,
     pub writes: Vec<(Cell, NodeId)>,
-    /// Whether it could change the instructions after it, and with them what is live.
-    pub may_change_code: bool,
+    /// Whether it may write to memory, even if only the interpreter would.
+    pub may_store: bool,
 }
 
 pub enum Action {
@@ -171,7 +171,7 @@ impl Joiner<'_> {
             self.held.retain(|held| held.0 != cell);
             self.held.push((cell, value));
         }
-        let may_change_code = partial.has_stored && self.guest.program.code_is_writable();
+        let may_store = lifted.routine.may_store();
         let (Partial { actions, events, .. }, model) = (partial, &self.guest.model);
         let state = self.guest.states.number(&self.pipeline);
         let issue = model.issue(&mut self.pipeline, &lifted.demands);
@@ -180,10 +180,7 @@ impl Joiner<'_> {
             Event::Extra => cost,
         });
         let (demands, recent_stores) = (lifted.demands, self.pipeline.recent_stores());
-        Some((
-            Joined { demands, state, issue, recent_stores, events, cost, actions, reads, writes, may_change_code },
-            end,
-        ))
+        Some((Joined { demands, state, issue, recent_stores, events, cost, actions, reads, writes, may_store }, end))
     }
 
     /// Gives a value to each wide division whose operands are ready, and hands over unless they are narrow.

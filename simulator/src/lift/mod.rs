@@ -104,6 +104,17 @@ pub struct Lifted {
     pub peeked: Vec<Range<u64>>,
 }
 
+impl Routine {
+    /// Whether it writes to memory under any condition, itself or through the platform.
+    pub fn may_store(&self) -> bool {
+        self.steps.iter().any(|step| match step {
+            Step::Effect { effect: Effect::Access(access), .. } => access.direction == Direction::Store,
+            Step::Effect { effect: Effect::Call { service, .. }, .. } => *service == Service::SystemCall,
+            _ => false,
+        })
+    }
+}
+
 impl Lifted {
     /// The most that it can add to the run's cycles, if no loop in it repeats.
     pub fn most_cycles(&self, guest: &Guest) -> u64 {

@@ -100,3 +100,17 @@ fn a_register_that_is_dead_all_through_a_loop_is_exact_in_it() {
         assert_eq!(stepper.register(machine.register_named("t0").unwrap()), u128::from(lap + 1));
     }
 }
+
+#[test]
+fn a_dead_register_is_exact_after_a_watched_store_that_has_a_condition() {
+    let machine = super::machine("awkward");
+    let text = "li r0, 1000 | li r2, 1 | again: add r3, r2 | add r1, r3 | maybe r0, r0 | li r1, 0 | odd r2, again";
+    let program = Program::load(&machine, &super::assemble(&machine, text)).unwrap();
+    let mut stepper = Stepper::new(&machine, &program, &Options::default()).unwrap();
+    (stepper.simulator.jit, stepper.steps_uninstalled) = (Jit::new(AT_ONCE), u32::MAX / 2);
+    let stops = Stops { writes: vec![(machine.abi.data_memory, 1000..1001)], ..Stops::default() };
+    for lap in 1..20 {
+        assert_eq!(stepper.run(100_000, &stops), Ok(true));
+        assert_eq!(stepper.register(machine.register_named("r1").unwrap()), lap);
+    }
+}
